@@ -1,0 +1,1 @@
+"""Problems and their answers: validation, the checkers and the cost functions."""

@@ -1,0 +1,47 @@
+"""Reading and writing the user's files."""
+
+import gzip
+import os
+import shutil
+import zlib
+from pathlib import Path
+
+from minspill.ir.errors import InputError, Location
+
+MAX_BYTES = 256 * 2**20
+
+
+def read_text(path: Path) -> str:
+    """A UTF-8 file, gunzipped if its name says so, with every line ending made `\\n`."""
+    opener = gzip.open if path.suffix.lower() == ".gz" else open
+    try:
+        with opener(path, "rt", encoding="utf-8-sig") as stream:
+            text = stream.read(MAX_BYTES + 1)
+    except UnicodeDecodeError:
+        raise InputError(Location(str(path)), "not UTF-8 text; save it as UTF-8") from None
+    except (OSError, EOFError, zlib.error) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise InputError(Location(str(path)), f"cannot read: {cause}") from None
+    if len(text) > MAX_BYTES:
+        raise InputError(Location(str(path)), f"larger than the limit of {MAX_BYTES >> 20} MiB")
+    return text
+
+
+def write_atomically(path: Path, content: str | bytes) -> None:
+    """Leave `path` either as it was or with all of `content`."""
+    data = content.encode() if isinstance(content, str) else content
+    real = Path(os.path.realpath(path))
+    draft = real.parent / f".{real.name}.{os.getpid()}.tmp"
+    try:
+        if path.exists() and not path.is_file():  # a pipe or device must not be replaced
+            path.write_bytes(data)
+            return
+        try:
+            draft.write_bytes(data)
+            if real.exists():
+                shutil.copymode(real, draft)
+            draft.replace(real)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(Location(str(path)), f"cannot write: {error.strerror}") from None

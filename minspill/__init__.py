@@ -1,0 +1,1 @@
+"""minspill, an optimal register allocator."""

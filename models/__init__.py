@@ -1,0 +1,1 @@
+"""Solver-neutral, deterministic integer models, and certificates of their bounds."""

@@ -1,0 +1,1 @@
+"""Integer models of register allocation for a program."""

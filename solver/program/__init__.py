@@ -1,0 +1,1 @@
+"""The stages that allocate a program."""

@@ -22,4 +22,9 @@ class Entry:
 TARGETS = (
     Entry("generic", (".spill",)),
     Entry("graph", (".col",)),
+    Entry(
+        "mir",
+        (".mir",),
+        (TargetOption("baseline", "text", "The same MIR after LLVM's greedy allocator."),),
+    ),
 )

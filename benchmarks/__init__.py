@@ -1,0 +1,1 @@
+"""Measurements. `python -m benchmarks [NAME...]` writes each module's tables to results/."""

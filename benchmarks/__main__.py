@@ -1,0 +1,63 @@
+"""Run benchmarks and write their pages."""
+
+import inspect
+import re
+import traceback
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+
+import click
+
+from benchmarks.harness import ROOT, Unavailable, setting, timed
+from minspill.ir.files import write_atomically
+
+
+def _available() -> list[str]:
+    modules = sorted(Path(__file__).parent.glob("*.py"))
+    return [
+        path.stem for path in modules if re.search(r"^def run\(", path.read_text("utf-8"), re.M)
+    ]
+
+
+def _page(name: str, limit: float | None) -> str:
+    module = import_module(f"benchmarks.{name}")
+    limited = limit is not None and "limit" in inspect.signature(module.run).parameters
+    tables = module.run(limit=limit) if limited else module.run()
+    title, _, method = (inspect.getdoc(module) or name).partition("\n")
+    command = f"python -m benchmarks {name}" + (f" --limit {limit:g}" if limited else "")
+    sections = [
+        f"# {title.rstrip('.')}",
+        tables,
+        "## Method",
+        method,
+        f"`{command}` on {setting()}",
+    ]
+    return "\n\n".join(section.strip() for section in sections if section.strip()) + "\n"
+
+
+@click.command()
+@click.argument("names", nargs=-1, type=click.Choice(_available()))
+@click.option("--limit", type=float, help="Seconds for each solve, where a benchmark takes one.")
+@click.option("--into", type=click.Path(path_type=Path), default=ROOT / "results")
+def main(names: tuple[str, ...], limit: float | None, into: Path) -> None:
+    """Run the named benchmarks, or all, and write results/NAME.md for each."""
+    into.mkdir(parents=True, exist_ok=True)
+    failed = []
+    for name in names or _available():
+        try:
+            page, seconds = timed(partial(_page, name, limit))
+        except Unavailable as reason:
+            click.echo(f"{name}: skipped: {reason}", err=True)
+        except Exception:
+            traceback.print_exc()
+            failed.append(name)
+        else:
+            write_atomically(into / f"{name}.md", page)
+            click.echo(f"{into / name}.md ({seconds:.0f} s)")
+    if failed:
+        raise click.ClickException(f"failed: {', '.join(failed)}")
+
+
+if __name__ == "__main__":
+    main()

@@ -27,4 +27,16 @@ TARGETS = (
         (".mir",),
         (TargetOption("baseline", "text", "The same MIR after LLVM's greedy allocator."),),
     ),
+    Entry(
+        "atoms",
+        (".c",),
+        (
+            TargetOption("include", "list", "Look for included files here too.", "-I"),
+            TargetOption("define", "list", "Define a macro: NAME or NAME=VALUE.", "-D"),
+            TargetOption("pool", "int", "10 or 24 registers; inferred from R_TapePtr by default."),
+            TargetOption("project_root", "text", "The directory that holds code/."),
+            TargetOption("source", "list", "A further file of the same unit."),
+            TargetOption("separate_phases", "flag", "Assume that phases never interleave."),
+        ),
+    ),
 )

@@ -1,0 +1,134 @@
+"""Worker processes. Unlike the standard pools, this one outlives a crash and passes on Ctrl-C."""
+
+import gc
+import heapq
+import itertools
+import multiprocessing
+import os
+import pickle
+import queue
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from multiprocessing.connection import Connection, wait
+from multiprocessing.process import BaseProcess
+from typing import Any, NamedTuple, cast
+
+from minspill.batch.tasks import Listener
+from minspill.ir.errors import InternalError
+
+_STOP = b"stop"
+_POLL_SECONDS = 0.05
+
+
+class Job(NamedTuple):
+    work: Callable[[Listener], Any]  # picklable
+    finished: Callable[[Any], None]
+    stand_in: Callable[[Exception], Any]  # makes what is passed to `finished` after a crash
+
+
+class Pool:
+    """Runs jobs, the most urgent first. Their callbacks run here, and may submit more."""
+
+    def __init__(self, size: int, listener: Listener) -> None:
+        self._size = size
+        self._listener = listener
+        self._waiting: list[tuple[float, int, Job]] = []
+        self._arrivals = itertools.count()
+        self._workers: dict[Connection, BaseProcess] = {}
+        self._busy: dict[Connection, Job] = {}
+
+    def submit(self, job: Job, urgency: float) -> None:
+        heapq.heappush(self._waiting, (-urgency, next(self._arrivals), job))
+
+    def run(self) -> None:
+        """Until all is done, or, once interrupted, until the jobs under way have wound up."""
+        try:
+            while (self._waiting or self._busy) and not self._listener.interrupted():
+                while self._waiting and len(self._busy) < self._size:
+                    self._start(heapq.heappop(self._waiting)[-1])
+                self._receive()
+            for pipe in self._busy:
+                _send(pipe, _STOP)
+            while self._busy:
+                self._receive()
+        finally:
+            for pipe in list(self._workers):
+                self._dismiss(pipe)
+
+    def _start(self, job: Job) -> None:
+        message = pickle.dumps(job.work, pickle.HIGHEST_PROTOCOL)
+        pipe = (
+            next((pipe for pipe in self._workers if pipe not in self._busy), None) or self._hire()
+        )
+        self._busy[pipe] = job
+        _send(pipe, message)
+
+    def _hire(self) -> Connection:
+        context = multiprocessing.get_context("spawn")
+        ours, theirs = context.Pipe()
+        process = context.Process(target=_serve, args=(theirs, gc.get_threshold()), daemon=True)
+        with _deaf_to_interrupts():  # inherited, so that Ctrl-C cannot kill a starting worker
+            process.start()
+        theirs.close()
+        self._workers[ours] = process
+        return ours
+
+    def _receive(self) -> None:
+        for pipe in cast(list[Connection], wait(self._busy, _POLL_SECONDS)):
+            try:
+                final, content = pipe.recv()
+            except (EOFError, OSError):
+                self._workers[pipe].join()
+                error = InternalError(f"a worker died with exit code {self._dismiss(pipe)}")
+                final, content = True, self._busy[pipe].stand_in(error)
+            if final:
+                self._busy.pop(pipe).finished(content)
+            else:
+                self._listener.progress(content)
+
+    def _dismiss(self, pipe: Connection) -> int | None:
+        process = self._workers.pop(pipe)
+        pipe.close()
+        process.kill()
+        process.join()
+        return process.exitcode
+
+
+def _send(pipe: Connection, message: bytes) -> None:
+    with suppress(OSError):  # a dead worker is noticed when its pipe is read
+        pipe.send_bytes(message)
+
+
+@contextmanager
+def _deaf_to_interrupts() -> Iterator[None]:
+    on_main = threading.current_thread() is threading.main_thread()
+    previous = signal.signal(signal.SIGINT, signal.SIG_IGN) if on_main else None
+    try:
+        yield
+    finally:
+        if previous is not None:
+            signal.signal(signal.SIGINT, previous)
+
+
+def _serve(pipe: Connection, gc_thresholds: tuple[int, int, int]) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    gc.set_threshold(*gc_thresholds)
+    inbox: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+    stop = threading.Event()
+    threading.Thread(target=_listen, args=(pipe, inbox, stop), daemon=True).start()
+    listener = Listener(stop.is_set, lambda message: pipe.send((False, message)))
+    while True:
+        pipe.send((True, pickle.loads(inbox.get())(listener)))
+
+
+def _listen(pipe: Connection, inbox: queue.SimpleQueue[bytes], stop: threading.Event) -> None:
+    with suppress(EOFError, OSError):
+        while True:
+            message = pipe.recv_bytes()
+            if message == _STOP:
+                stop.set()
+            else:
+                inbox.put(message)
+    os._exit(0)  # the parent is gone, so nobody wants the work under way

@@ -1,0 +1,81 @@
+"""The `minspill` program: finds the command, and turns whatever escapes it into an exit code."""
+
+import gc
+import io
+import os
+import pkgutil
+import sys
+from importlib import import_module
+from typing import Any, NoReturn
+
+import click
+
+from minspill import commands
+from minspill.exit_code import ExitCode
+from minspill.ir.errors import InputError
+from minspill.results import Failure
+from minspill.solver.budget import OutOfTime
+from minspill.terminal.text import plain
+
+# Problems and models are millions of small objects with hardly a cycle among them.
+_GC_THRESHOLDS = (200_000, 20, 100)
+
+
+class _Commands(click.Group):
+    """Imports only the command that is run."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        modules = pkgutil.iter_modules(commands.__path__)
+        return sorted(module.name for module in modules if not module.name.startswith("_"))
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        command: click.Command = import_module(f"minspill.commands.{cmd_name}").command
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except (click.ClickException, click.exceptions.Exit, BrokenPipeError):
+            raise
+        except InputError as error:
+            _fail(str(error), ExitCode.BAD_INPUT)
+        except OutOfTime:
+            _fail("minspill: time ran out; raise --time-limit", ExitCode.OUT_OF_TIME)
+        except KeyboardInterrupt:
+            _fail("minspill: interrupted", ExitCode.INTERRUPTED)
+        except Exception as error:
+            _fail(str(Failure("minspill", None, error)), ExitCode.INTERNAL_ERROR)
+
+
+def _fail(message: str, code: ExitCode) -> NoReturn:
+    click.echo(plain(message), err=True)
+    raise click.exceptions.Exit(code)
+
+
+@click.group(
+    cls=_Commands,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(package_name="minspill", message="minspill %(version)s")
+def cli() -> None:
+    """An optimal register allocator: the least spilling, with a proof.
+
+    \b
+    Exit codes: 0 allocated, 1 infeasible or faulty, 2 bad input, 3 out of time,
+    4 internal error, 130 interrupted.
+    """
+
+
+def main() -> None:
+    gc.set_threshold(*_GC_THRESHOLDS)
+    # OR-Tools loads NumPy, whose BLAS would start a busy thread for each core, and is never used.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        cli(prog_name="minspill")
+    finally:
+        gc.freeze()  # spares the last collection, which would walk all that is about to be freed

@@ -1,0 +1,1 @@
+"""One module for each command, exporting a `command`. A leading underscore marks shared code."""

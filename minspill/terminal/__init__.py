@@ -1,0 +1,1 @@
+"""Results as text for people. All that minspill itself writes there is ASCII."""

@@ -1,0 +1,99 @@
+"""Solve one problem, and put the outcome in the user's terms."""
+
+import time
+from dataclasses import dataclass, replace
+from typing import Any
+
+from minspill.batch.tasks import Task, Verb
+from minspill.ir.errors import InternalError
+from minspill.result_json import encoding_of
+from minspill.results import Result
+from minspill.solver import prove
+from minspill.solver.budget import Budget
+from minspill.solver.kind import Outcome, Summary
+from minspill.solver.kinds import kind_of
+from minspill.verbs.explanation import explanation_of
+
+
+@dataclass(frozen=True, kw_only=True)
+class Solve(Verb[Result]):
+    keep_answers: bool = True
+    encode: bool = False
+    explain_infeasible: bool = True
+
+    def do(self, task: Task, budget: Budget) -> Result:
+        result = self.result(task, budget)
+        if self.encode:
+            result = replace(result, encoding=encoding_of(result))
+        return result if self.keep_answers else replace(result, problem=None, answer=None)
+
+    def not_done(self, task: Task) -> Result:
+        return replace(_blank(task), warnings=("interrupted before it was started",))
+
+    def result(self, task: Task, budget: Budget) -> Result:
+        result = solved(task, budget)
+        if result.status == "infeasible" and self.explain_infeasible:
+            found = explanation_of(task, budget)
+            result = replace(result, fits=False, conflict=found.conflict, repairs=found.repairs)
+        return timed(result, budget)
+
+
+class Explain(Solve):
+    """Solves without spilling, and explains whatever the outcome."""
+
+    def result(self, task: Task, budget: Budget) -> Result:
+        found = explanation_of(task, budget)
+        result = timed(solved(task, budget), budget)
+        fits = found.fits
+        if fits is None and result.status != "unknown":
+            fits = result.status != "infeasible"
+        return replace(result, fits=fits, conflict=found.conflict, repairs=found.repairs)
+
+
+def timed(result: Result, budget: Budget) -> Result:
+    """With all the time that has been taken from its limit."""
+    return replace(result, seconds=result.options.time_limit - (budget.deadline - time.monotonic()))
+
+
+def solved(task: Task, budget: Budget) -> Result:
+    options, raw = task.origin.options, task.problem.open()
+    kind = kind_of(raw)
+    problem = kind.prepare(raw, options)
+    outcome = kind.solve(problem, options, budget)
+    _require_consistent(outcome)
+    warnings: tuple[str, ...] = ()
+    if options.prove:
+        outcome, warnings = prove.confirm(kind, problem, outcome, options, budget)
+    summary = Summary() if outcome.answer is None else kind.summarize(problem, outcome.answer)
+    return replace(
+        _blank(task),
+        instructions=kind.size(problem),
+        status=outcome.status,
+        cost=outcome.cost,
+        lower_bound=outcome.lower_bound,
+        proof=outcome.proof,
+        spilled=summary.spilled,
+        assignment=summary.assignment,
+        figures=summary.figures,
+        notes=summary.notes,
+        assumptions=(*task.origin.assumptions, *kind.assumptions(problem, options)),
+        warnings=warnings,
+        certificate=outcome.certificate,
+        problem=problem,
+        answer=outcome.answer,
+    )
+
+
+def _blank(task: Task) -> Result:
+    origin = task.origin
+    return Result(
+        input=origin.label, name=task.name, target=origin.target_name, options=origin.options
+    )
+
+
+def _require_consistent(outcome: Outcome[Any]) -> None:
+    cost, bound = outcome.cost, outcome.lower_bound
+    if cost is not None and bound is not None and cost < bound:
+        raise InternalError(f"a checked answer costs {cost}, below the lower bound of {bound}")
+    if (outcome.status in ("optimal", "infeasible")) != (outcome.proof != "none"):
+        raise InternalError(f"the status {outcome.status} came with the proof {outcome.proof}")

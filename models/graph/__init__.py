@@ -1,0 +1,1 @@
+"""Models of a conflict graph: the clique relaxation and the exact assignment model."""

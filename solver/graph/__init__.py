@@ -1,0 +1,1 @@
+"""Solving, explaining and comparing on conflict graphs."""

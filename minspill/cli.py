@@ -11,10 +11,8 @@ from typing import Any, NoReturn
 import click
 
 from minspill import commands
-from minspill.exit_code import ExitCode
+from minspill.exit_code import ExitCode, one_line
 from minspill.ir.errors import InputError
-from minspill.results import Failure
-from minspill.solver.budget import OutOfTime
 from minspill.terminal.text import plain
 
 # Problems and models are millions of small objects with hardly a cycle among them.
@@ -41,12 +39,10 @@ class _Commands(click.Group):
             raise
         except InputError as error:
             _fail(str(error), ExitCode.BAD_INPUT)
-        except OutOfTime:
-            _fail("minspill: time ran out; raise --time-limit", ExitCode.OUT_OF_TIME)
         except KeyboardInterrupt:
             _fail("minspill: interrupted", ExitCode.INTERRUPTED)
         except Exception as error:
-            _fail(str(Failure("minspill", None, error)), ExitCode.INTERNAL_ERROR)
+            _fail(f"minspill: internal error: {one_line(error)}", ExitCode.INTERNAL_ERROR)
 
 
 def _fail(message: str, code: ExitCode) -> NoReturn:

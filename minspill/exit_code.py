@@ -1,4 +1,4 @@
-"""The exit codes of the command line."""
+"""How a run ends."""
 
 from enum import IntEnum
 
@@ -10,3 +10,8 @@ class ExitCode(IntEnum):
     OUT_OF_TIME = 3
     INTERNAL_ERROR = 4
     INTERRUPTED = 130
+
+
+def one_line(error: BaseException) -> str:
+    """An unexpected exception, for a message."""
+    return " ".join(f"{type(error).__name__}: {error}".split())

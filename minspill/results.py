@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Generic, Literal, NamedTuple, Protocol, TypeVar
 
+from minspill.exit_code import one_line
 from minspill.frontends.target import Diagnostic
 from minspill.ir.errors import InputError
 from minspill.ir.options import Options
@@ -92,8 +93,8 @@ class Failure:
     def __str__(self) -> str:
         if not self.internal:
             return f"{self.error} [in {self.name}]" if self.name else str(self.error)
-        cause = " ".join(f"{type(self.error).__name__}: {self.error}".split())
-        return f"{self.input}: internal error{f' in {self.name}' if self.name else ''}: {cause}"
+        within = f" in {self.name}" if self.name else ""
+        return f"{self.input}: internal error{within}: {one_line(self.error)}"
 
 
 class Named(Protocol):

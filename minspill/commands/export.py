@@ -7,6 +7,8 @@ import click
 
 import minspill
 from minspill.commands import _options as shared
+from minspill.exit_code import ExitCode
+from minspill.solver.budget import OutOfTime
 from minspill.verbs.export import FORMS
 from minspill.verbs.write import refuse_overwriting, save
 
@@ -26,7 +28,11 @@ def command(source: Path, form: str, output: Path | None, **values: Any) -> None
     """Write the model or the problem for another tool."""
     if output:
         refuse_overwriting(source, output)
-    text = minspill.export(source, form, shared.options_from(values))
+    try:
+        text = minspill.export(source, form, shared.options_from(values))
+    except OutOfTime:
+        click.echo("minspill: time ran out while the model was built; raise --time-limit", err=True)
+        raise click.exceptions.Exit(ExitCode.OUT_OF_TIME) from None
     if output:
         save(output, text)
     else:

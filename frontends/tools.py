@@ -1,0 +1,37 @@
+"""Finding and running the user's own LLVM tools."""
+
+import os
+import shutil
+import subprocess
+from collections.abc import Sequence
+from pathlib import Path
+
+from minspill.ir.errors import InputError, Location
+from minspill.ir.options import Options
+
+
+def find_tool(name: str, options: Options) -> str | None:
+    """The program given by the option `--NAME`, else NAME on PATH, else the newest NAME-VERSION."""
+    if given := options.settings.get(name.replace("-", "_")):
+        if found := shutil.which(str(given)):
+            return found
+        raise InputError(Location(f"--{name}"), f"{given} is not a program that can be run")
+    if found := shutil.which(name):
+        return found
+    suffixes = {
+        path.stem.removeprefix(f"{name}-")
+        for folder in os.get_exec_path()
+        for path in Path(folder).glob(f"{name}-*")
+    }
+    versions = sorted(filter(str.isdecimal, suffixes), key=int, reverse=True)
+    return next(filter(None, (shutil.which(f"{name}-{version}") for version in versions)), None)
+
+
+def run_tool(tool: str, arguments: Sequence[str], text: str) -> subprocess.CompletedProcess[str]:
+    """Run a tool with `text` as its input. The caller judges its exit code."""
+    try:
+        return subprocess.run(
+            [tool, *arguments], input=text, capture_output=True, encoding="utf-8", errors="replace"
+        )
+    except OSError as error:
+        raise InputError(Location(tool), f"cannot be run: {error.strerror}") from None

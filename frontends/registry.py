@@ -22,6 +22,7 @@ class Entry:
 TARGETS = (
     Entry("generic", (".spill",)),
     Entry("graph", (".col",)),
+    Entry("amx", (".ll",)),
     Entry(
         "mir",
         (".mir",),

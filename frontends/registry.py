@@ -22,6 +22,14 @@ class Entry:
 TARGETS = (
     Entry("generic", (".spill",)),
     Entry("graph", (".col",)),
+    Entry(
+        "sme",
+        (".mlir",),
+        (
+            TargetOption("svl", "int", "The streaming vector length that costs assume (512 bits)."),
+            TargetOption("mlir_opt", "text", "The mlir-opt to run, instead of the one on PATH."),
+        ),
+    ),
     Entry("amx", (".ll",)),
     Entry(
         "mir",

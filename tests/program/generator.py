@@ -104,7 +104,7 @@ class _Generator:
         return feature in self.on and self.random.random() < probability
 
     def price(self):
-        return self.random.choice([1, 1, 2, 3])
+        return self.random.choice([0, 1, 1, 1, 1, 2, 2, 2, 3, 5])
 
     def some(self, items, most):
         return self.random.sample(items, self.random.randint(1, min(most, len(items))))
@@ -139,9 +139,7 @@ class _Generator:
         for name, members in classes.items():
             machine.register_class(name, members, moves=not self.sometimes("no_moves", 0.9))
         if on & {"bounded_tier", "tiers"}:
-            capacity = (
-                self.random.randint(1, 2) if "bounded_tier" in on else self.some([None, 1], 1)[0]
-            )
+            capacity = self.random.choice([1, 2, 2, 3] if "bounded_tier" in on else [None, 1, 1])
             machine.tier("near", capacity=capacity, load=self.price(), store=self.price())
         if "tiers" in on or "bounded_tier" not in on:
             machine.tier("stack", load=self.price(), store=self.price() + 2 * ("tiers" in on))
@@ -157,7 +155,7 @@ class _Generator:
             "shape": self.random.choice(shapes),
             "splittable": not self.sometimes("unsplittable", 0.5),
         }
-        spillable = not self.sometimes("unspillable", 0.3)
+        spillable = not self.sometimes("unspillable", 0.2)
         self.builder.value(name, spillable=spillable, **self.kinds[name])
         return name
 
@@ -204,7 +202,9 @@ class _Generator:
         wanted = len(self.pool) < self.pressure
         if wanted and self.sometimes("recipes", 0.4):
             return self.constant()
-        counts = [0, 0, 1, 2] if wanted else [1, 2, 2, len(self.registers)]
+        counts = (
+            [0, 0, 1, 2] if wanted else [1, 2, 2, 2 if "ports" in self.on else len(self.registers)]
+        )
         read = self.readable(self.random.choice(counts))
         if len(read) == 1 and self.random.random() < (0.5 if "distinct" in self.on else 0.1):
             read *= 2
@@ -229,7 +229,9 @@ class _Generator:
             return (replace(result, tied=1, memory=None), replace(uses[0], memory=None), *uses[1:])
         results = []
         for _ in range(1 if written or self.random.random() < 0.93 else 2):
-            written.append(self.result(avoid=written))
+            # With every register read, none is left to configure for a result of another shape.
+            like = uses[0].value if "shapes" in self.on and len(uses) > 1 else None
+            written.append(self.result(like, avoid=written))
             early = len(uses) < len(self.registers) and self.sometimes("early", 0.7)
             results.append(replace(self.operand(written[-1], Access.DEF), early=early))
         return (*results, *uses)
@@ -249,7 +251,8 @@ class _Generator:
 
     def emit(self, instruction, may_retire):
         for operand in instruction.operands:
-            if operand.writes and operand.value not in self.pool:
+            is_dead = may_retire and self.random.random() < 0.07
+            if operand.writes and operand.value not in self.pool and not is_dead:
                 self.pool.append(operand.value)
         self.written.update(self.pool)
         read = [operand.value for operand in instruction.operands if operand.reads]

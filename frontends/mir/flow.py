@@ -22,11 +22,7 @@ class Flow:
                     raise InputError(location, f"there is no block {name}")
         self.reachable = self._reachable(blocks)
         self.entries = Counter(name for b in self.reachable for name in self.successors[b.name])
-        self.tables = [
-            set(referenced_blocks(table["blocks"]))
-            for table in function.records("jumpTable")
-            if "blocks" in table
-        ]
+        self.tables = [set(referenced_blocks(table)) for table in function.items("jumpTable")]
         self.indirect = [
             block.name
             for block in self.reachable

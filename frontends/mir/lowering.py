@@ -111,9 +111,6 @@ class _Lowering:
             self.refuse("a call that returns twice, such as setjmp, is not modelled")
         if source.scalar("callsEHReturn") == "true" or source.scalar("hasEHFunclets") == "true":
             self.refuse("eh_return and funclets are not modelled")
-        spilled = any(each.get("type") == "spill-slot" for each in source.records("stack"))
-        if spilled or source.scalar("noVRegs") == "true":
-            self.refuse("already allocated; make the file with `llc -stop-before=greedy,1`")
 
     # Facts about the whole function
 
@@ -238,20 +235,27 @@ class _Lowering:
         return [Step(None, entry)] if operands else []
 
     def split_at_call(self, block: Block, steps: list[Step]) -> list[Block]:
-        """An exception leaves from the block's last call, so no later code is on its path."""
-        calls = [i for i, s in enumerate(steps) if s.statement and opcodes.call_mask(s.statement)]
+        """An exception leaves from the labelled call, so no later code is on its path."""
+        names = [step.statement.opcode if step.statement else "" for step in steps]
+        end = max((i for i, name in enumerate(names) if name == "EH_LABEL"), default=0)
+        calls = [i for i, s in enumerate(steps[:end]) if s.instruction and s.instruction.clobbers]
         if not calls:
-            self.refuse(f"{block.name} leads to a landing pad but has no call")
-        cut = calls[-1] + 1
-        statement, call, binding = steps[cut - 1]
-        steps[cut - 1] = Step(statement, call and replace(call, terminator=True), binding)
+            self.refuse(f"{block.name} leads to a landing pad but has no labelled call")
+        statement, call, binding = steps[calls[-1]]
+        between = steps[calls[-1] + 1 : end + 1]
+        before = [
+            *steps[: calls[-1]],
+            Step(statement, call and replace(call, terminator=True), binding),
+            *(step for step in between if not step.instruction),
+        ]
+        after = [*(step for step in between if step.instruction), *steps[end + 1 :]]
         thrown = tuple(edge for edge in block.edges if self.flow.is_pad(edge.target))
         normal = tuple(edge for edge in block.edges if edge not in thrown)
         weights = [edge.weight for edge in normal if edge.weight is not None]
         onward = Edge(after_call(block.name), weight=sum(weights) if weights else None)
         return [
-            self.filled(replace(block, edges=(onward, *thrown)), steps[:cut]),
-            self.filled(Block(onward.target, edges=normal, location=block.location), steps[cut:]),
+            self.filled(replace(block, edges=(onward, *thrown)), before),
+            self.filled(Block(onward.target, edges=normal, location=block.location), after),
         ]
 
     def edge(self, block: MirBlock, target: str) -> Edge:
@@ -293,11 +297,7 @@ class _Lowering:
         opcode = statement.opcode
         if opcode in opcodes.MARKERS:
             return Step(statement)
-        if (
-            opcode in opcodes.UNMODELLED
-            or "{" in statement.operands[-1:]
-            or statement.memory[-1:] == "{"
-        ):
+        if opcode in opcodes.UNMODELLED or (opcode == "KILL" and statement.results):
             self.refuse(f"{opcode} is not modelled")
         operands, binding = self.operands(statement)
         accesses = [operand.access for operand in operands]

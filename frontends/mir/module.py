@@ -4,7 +4,7 @@ import re
 from functools import cached_property
 
 from minspill.frontends.mir import riscv
-from minspill.frontends.mir.syntax import MirFunction
+from minspill.frontends.mir.syntax import MirFunction, number
 from minspill.ir.errors import InputError
 
 FRAME_POINTER = "x8"
@@ -83,12 +83,10 @@ def _features(attributes: str) -> set[str]:
 
 def _frame_registers(function: MirFunction, attributes: str, alignment: int) -> list[str]:
     """The frame and base pointers, where LLVM will keep them."""
-    frame = next(iter(function.records("frameInfo")), {})
-    objects = function.records("stack")
-    alignments = [frame.get("maxAlignment", ""), *(each.get("alignment", "") for each in objects)]
+    frame, objects = function.frame_info, function.records("stack")
+    most = max([number(frame, "maxAlignment"), *(number(each, "alignment") for each in objects)])
     realigned = '"no-realign-stack"' not in attributes and (
-        any(each.isdecimal() and int(each[:12]) > alignment for each in alignments)
-        or re.search(r'"stackrealign"|alignstack', attributes) is not None
+        most > alignment or re.search(r'"stackrealign"|alignstack', attributes) is not None
     )
     resized = any(each.get("type") == "variable-sized" for each in objects)
     policy = _found(r'"frame-pointer"="([\w-]+)"', attributes)

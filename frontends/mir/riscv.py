@@ -88,6 +88,10 @@ def spelled(register: str, register_class: str) -> str:
     return f"${register}{SUFFIXES[register_class]}"
 
 
+def bare(spelling: str) -> str:
+    return _SPELLED[spelling][0]
+
+
 def mask_abi(mask: str) -> str | None:
     match = re.fullmatch(r"csr_ilp32([efd]?)_lp64\1(_v)?", mask)
     return match[1] if match else None
@@ -106,15 +110,15 @@ def whole_class(name: str) -> str | None:
 def machine(subtarget: Subtarget, classes: tuple[str, ...], has_calls: bool) -> Machine:
     """A machine with these classes. A function that calls saves its return address anyway."""
     transfers = (Transfer(STACK, PRICES.load, PRICES.store),)
-    members = {name: _members(name, subtarget) for name in classes}
+    held = {name: members(name, subtarget) for name in classes}
     saved = SAVED[subtarget.abi] + (() if has_calls else (RETURN_ADDRESS,))
     return Machine(
         f"riscv{subtarget.bits}",
         tuple(
             Register(name, first_use=PRICES.load + PRICES.store if name in saved else 0)
-            for name in dict.fromkeys(name for each in members.values() for name in each)
+            for name in dict.fromkeys(name for each in held.values() for name in each)
         ),
-        tuple(RegisterClass(name, each, transfers) for name, each in members.items()),
+        tuple(RegisterClass(name, each, transfers) for name, each in held.items()),
         (Tier(STACK),),
     )
 
@@ -125,7 +129,7 @@ def clobbered(subtarget: Subtarget, abi: str, with_floats: bool) -> tuple[str, .
     return tuple(r for r in registers if r not in SAVED[abi] and r not in subtarget.reserved)
 
 
-def _members(name: str, subtarget: Subtarget) -> tuple[str, ...]:
+def members(name: str, subtarget: Subtarget) -> tuple[str, ...]:
     limits = [_NARROW[part] for part in name.split("_and_") if part in _NARROW]
     return tuple(
         register

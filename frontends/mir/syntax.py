@@ -69,11 +69,22 @@ class MirFunction:
             return value[1 : value.rfind(value[0])].replace("''", "'")
         return value.partition(" #")[0].strip()
 
+    def items(self, key: str) -> list[str]:
+        """The text of each item of the list in a section."""
+        _, *items = re.split(r"^[ \t]*-[ \t]+", self.sections.get(key, ""), flags=re.M)
+        return [item.strip() for item in items]
+
     def records(self, key: str) -> list[dict[str, str]]:
-        """A section's mappings: the items of its list, after any fields of its own."""
-        items = re.split(r"^\s*- ", self.sections.get(key, "").partition("\n")[2], flags=re.M)
-        found = ({k: v.strip("' \t") for k, v in _FIELD.findall(item)} for item in items)
-        return [record for record in found if record]
+        return [fields(item) for item in self.items(key)]
+
+    @cached_property
+    def frame_info(self) -> dict[str, str]:
+        return fields(self.sections.get("frameInfo", ""))
+
+    @cached_property
+    def spill_slots(self) -> frozenset[str]:
+        objects = self.records("stack")
+        return frozenset(f"%stack.{o.get('id')}" for o in objects if o.get("type") == "spill-slot")
 
     @cached_property
     def blocks(self) -> list[MirBlock]:
@@ -88,11 +99,13 @@ class MirFunction:
                 raise InputError(location, "expected a block label such as `bb.0:`")
             elif text.startswith("successors:"):
                 block.successors = block.successors or {}
-                for number, chance in _SUCCESSOR.findall(text):
-                    _add_successor(block.successors, f"bb.{number}", chance)
+                for index, chance in _SUCCESSOR.findall(text):
+                    _add_successor(block.successors, f"bb.{index}", chance)
             elif text.startswith("liveins:"):
                 block.live_ins += re.findall(r"\$\w+", text)
-            elif text != "}":
+            elif text[-1] in "{}":
+                raise InputError(location, "bundles of instructions are not modelled")
+            else:
                 block.statements.append(parse_statement(text, location))
         if not blocks:
             raise InputError(self.location, f"{self.name} has no body; is the file cut short?")
@@ -134,8 +147,18 @@ def read_mir(path: Path) -> MirFile:
     return MirFile(preamble, tuple(functions.values()))
 
 
+def fields(mapping: str) -> dict[str, str]:
+    return {key: value.strip("' \t") for key, value in _FIELD.findall(mapping)}
+
+
+def number(record: dict[str, str], key: str) -> int:
+    """An integer field. As for LLVM, one that is absent is 0."""
+    text = record.get(key, "")
+    return int(text) if re.fullmatch(r"-?[0-9]{1,20}", text) else 0
+
+
 def referenced_blocks(text: str) -> list[str]:
-    return [f"bb.{number}" for number in BLOCK_REFERENCE.findall(text)]
+    return [f"bb.{index}" for index in BLOCK_REFERENCE.findall(text)]
 
 
 def _add_successor(successors: dict[str, int | None], name: str, chance: str) -> None:

@@ -1,0 +1,71 @@
+"""Running clang and llc around an allocation: C to MIR, and MIR to a program."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from minspill.frontends.tools import find_tool, run_tool
+from minspill.ir.errors import InputError, Location
+from minspill.ir.files import read_text
+from minspill.ir.options import Options
+
+LLVM_VERSION = 22
+# RISC-V runs greedy twice; the first run is for vector registers.
+BEFORE_ALLOCATION = "greedy,1"
+AFTER_ALLOCATION = "virtregrewriter,1"
+PARTLY_ALLOCATED = f"# Partly allocated: finish with `llc -start-before={BEFORE_ALLOCATION}`.\n"
+
+_DEFAULT_FLAGS = ("--target=riscv64-linux-gnu", "-march=rv64gc", "-O2")
+
+
+@dataclass(frozen=True)
+class Toolchain:
+    """Each step writes a file and returns its path."""
+
+    flags: Sequence[str] = ()  # for clang; they override the defaults
+
+    def clang(self, *arguments: str | Path) -> str:
+        return run("clang", *_DEFAULT_FLAGS, "-Qunused-arguments", *arguments, *self.flags)
+
+    def llvm_ir(self, source: Path, output: Path) -> Path:
+        self.clang("-S", "-emit-llvm", source, "-o", output)
+        return output
+
+    def link(self, inputs: Sequence[Path], output: Path) -> Path:
+        self.clang("-static", "-fuse-ld=lld", *inputs, "-lm", "-o", output)
+        return output
+
+
+def llc(source: Path, output: Path, *options: str) -> Path:
+    """llc takes a function's features from the file, but the module's only from `-mattr`."""
+    listed = re.search(r'"target-features"="([^"]*)"', read_text(source))
+    features = [each for each in (listed[1] if listed else "").split(",") if each.startswith("+")]
+    run("llc", "-O2", f"-mattr={','.join(features)}", *options, source, "-o", output)
+    return output
+
+
+def machine_ir(llvm_ir: Path, output: Path) -> Path:
+    return llc(llvm_ir, output, f"-stop-before={BEFORE_ALLOCATION}")
+
+
+def has_functions(mir: Path) -> bool:
+    return "\nname:" in read_text(mir)
+
+
+def finish(allocated: Path, output: Path, *options: str) -> Path:
+    """Assembly for allocated MIR, verified after every pass."""
+    partly = read_text(allocated).startswith(PARTLY_ALLOCATED)
+    start = f"-start-before={BEFORE_ALLOCATION}" if partly else f"-start-after={AFTER_ALLOCATION}"
+    return llc(allocated, output, start, "-verify-machineinstrs", *options)
+
+
+def run(tool: str, *arguments: str | Path) -> str:
+    """Run one of LLVM's tools, and return its output. Raises `InputError` if it fails."""
+    program = find_tool(f"{tool}-{LLVM_VERSION}", Options()) or find_tool(tool, Options())
+    if program is None:
+        raise InputError(Location(tool), f"not found; install LLVM {LLVM_VERSION}")
+    done = run_tool(program, [str(each) for each in arguments], "")
+    if done.returncode:
+        raise InputError(Location(program), f"it failed:\n{done.stderr[:4000].rstrip()}")
+    return done.stdout

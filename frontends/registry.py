@@ -30,7 +30,7 @@ TARGETS = (
             TargetOption("mlir_opt", "text", "The mlir-opt to run, instead of the one on PATH."),
         ),
     ),
-    Entry("amx", (".ll",)),
+    Entry("amx", (".ll",), (TargetOption("llc", "text", "The llc that compare runs."),)),
     Entry(
         "mir",
         (".mir",),

@@ -27,11 +27,18 @@ def find_tool(name: str, options: Options) -> str | None:
     return next(filter(None, (shutil.which(f"{name}-{version}") for version in versions)), None)
 
 
-def run_tool(tool: str, arguments: Sequence[str], text: str) -> subprocess.CompletedProcess[str]:
-    """Run a tool with `text` as its input. The caller judges its exit code."""
+def run_tool(
+    tool: str, arguments: Sequence[str], text: str, seconds: float | None = None
+) -> subprocess.CompletedProcess[str]:
+    """Run a tool with `text` as its input. The caller judges its exit code, and any timeout."""
     try:
         return subprocess.run(
-            [tool, *arguments], input=text, capture_output=True, encoding="utf-8", errors="replace"
+            [tool, *arguments],
+            input=text,
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+            timeout=seconds,
         )
     except OSError as error:
         raise InputError(Location(tool), f"cannot be run: {error.strerror}") from None

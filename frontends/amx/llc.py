@@ -5,7 +5,6 @@ the input's then, and those that it added run as often as the edges that they li
 """
 
 import re
-import shutil
 import subprocess
 import time
 from collections import Counter
@@ -16,11 +15,13 @@ from minspill.frontends.amx.intrinsics import LOADS, STORE
 from minspill.frontends.amx.lower import Lowered
 from minspill.frontends.amx.syntax import Definition, Module, renamed
 from minspill.frontends.target import Incumbent
+from minspill.frontends.tools import find_tool, run_tool
 from minspill.ir.options import Options
 from minspill.ir.program.function import Function
 
 _LEVELS = {"llvm-greedy": "-O2", "llvm-fast": "-O0"}
 _FEATURES = "+amx-tile,+amx-int8,+amx-bf16,+amx-fp16,+amx-complex"
+_PATIENCE = 60
 _LABEL = "minspill."
 _BLOCK = re.compile(rf"bb\.(\d+)(?:\.{_LABEL}(\d+)(?=[: ]))?")
 _OPCODE = re.compile(r"(?:.* = )?(?:[a-z][\w-]* )*([A-Z]\w+)")
@@ -49,17 +50,18 @@ def incumbents(
     module: Module, lowered: Lowered, function: Function, options: Options
 ) -> list[Incumbent]:
     """Empty where llc is not installed."""
-    llc = shutil.which("llc-22") or shutil.which("llc")
+    llc = find_tool("llc", options)
     if llc is None:
         return []
     definition = lowered.flow.definition
     text = _alone(module, definition)
     results = []
     for name, level in _LEVELS.items():
-        start = time.perf_counter()
+        command, start = [llc, level, *_target_flags(text)], time.perf_counter()
         try:
-            mir = _compile([llc, level, *_target_flags(text)], text, options.time_limit)
+            _compile(command, text)  # it may yet crash in a later pass
             seconds = time.perf_counter() - start
+            mir = _compile([*command, "-stop-after=x86-lower-tile-copy"], text)
             blocks = _machine_blocks(mir, definition)
             _reject_faults(blocks)
         except _Failed as failure:
@@ -89,19 +91,11 @@ def _target_flags(text: str) -> list[str]:
     return [*triple, f"-mattr={_FEATURES}", "-relocation-model=pic"]
 
 
-def _compile(command: list[str], text: str, seconds: float) -> str:
-    command = [*command, "-stop-after=x86-lower-tile-copy", "-disable-symbolication"]
+def _compile(command: list[str], text: str) -> str:
     try:
-        done = subprocess.run(
-            command,
-            input=text,
-            capture_output=True,
-            encoding="utf-8",
-            errors="replace",
-            timeout=max(seconds, 10),
-        )
-    except (OSError, subprocess.TimeoutExpired) as error:
-        raise _Failed("timed out" if not isinstance(error, OSError) else str(error)) from None
+        done = run_tool(command[0], [*command[1:], "-disable-symbolication"], text, _PATIENCE)
+    except subprocess.TimeoutExpired:
+        raise _Failed(f"gave no answer in {_PATIENCE} s") from None
     if done.returncode:
         errors = re.findall(r"(?:error|ERROR): (?:<unknown>:0:0: )?(.*)", done.stderr)
         passes = re.findall(r"Running pass '([^']*)'", done.stderr)

@@ -77,7 +77,7 @@ class _Lowering:
         self.effects = Effects(module, self.flow)
         self.tiles = Tiles(self.flow, self.effects)
         self.result = Lowered(self.flow, self.tiles)
-        self.recomputes = options.remat and options.spill
+        self.recomputes = options.remat
         self.load_cost, self.store_cost = (options.weights or (LOAD_COST, STORE_COST))[:2]
         self.values: dict[str, Value] = {}
         self.symbols: dict[Shape, str] = {}

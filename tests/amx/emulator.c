@@ -150,7 +150,9 @@ __asm__(".text\n.globl amx_entry\namx_entry:\n"
 
 /* ---- The reference. Tiles are never freed, so keep runs small. ---- */
 
-static Tile *fresh(int rows, int colsb) {
+/* The IR passes shapes as i16 with no extension, so the upper bits of each are arbitrary. */
+static Tile *fresh(int wide_rows, int wide_colsb) {
+  short rows = wide_rows, colsb = wide_colsb;
   if (rows < 1 || rows > MAX_ROWS || colsb < 1 || colsb > MAX_COLSB) trap("source: illegal shape");
   Tile *t = calloc(1, sizeof *t);
   if (!t) trap("out of memory");
@@ -165,28 +167,28 @@ static Tile *shaped(const Tile *t, int rows, int colsb) {
   return copy;
 }
 
-Tile *ref_tilezero(short rows, short colsb) { return fresh(rows, colsb); }
+Tile *ref_tilezero(int rows, int colsb) { return fresh(rows, colsb); }
 
-Tile *ref_tileloadd64(short rows, short colsb, const uint8_t *base, int64_t stride) {
+Tile *ref_tileloadd64(int rows, int colsb, const uint8_t *base, int64_t stride) {
   Tile *t = fresh(rows, colsb);
   executed[LOAD]++;
   load(t, base, stride);
   return t;
 }
 
-Tile *ref_tileloaddt164(short rows, short colsb, const uint8_t *base, int64_t stride) {
+Tile *ref_tileloaddt164(int rows, int colsb, const uint8_t *base, int64_t stride) {
   return ref_tileloadd64(rows, colsb, base, stride);
 }
 
-void ref_tilestored64(short rows, short colsb, uint8_t *base, int64_t stride, const Tile *t) {
+void ref_tilestored64(int rows, int colsb, uint8_t *base, int64_t stride, const Tile *t) {
   executed[STORE]++;
   store(shaped(t, rows, colsb), base, stride);
 }
 
 #define REF_DOT(name, op)                                                              \
-  Tile *name(short m, short n, short k, const Tile *c, const Tile *a, const Tile *b) { \
+  Tile *name(int m, int n, int k, const Tile *c, const Tile *a, const Tile *b) { \
     Tile *d = shaped(c, m, n);                                                         \
-    dot(op, d, shaped(a, m, k), shaped(b, k / 4, n));                                  \
+    dot(op, d, shaped(a, m, k), shaped(b, (short)k / 4, n));                                  \
     return d;                                                                          \
   }
 REF_DOT(ref_tdpbssd, DPBSSD)

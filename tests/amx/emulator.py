@@ -16,6 +16,12 @@ from minspill.frontends.amx.syntax import parse, value_of
 
 CLANG, LLC = "clang-22", "llc-22"
 FEATURES = [f"-mamx-{name}" for name in ("tile", "int8", "bf16", "fp16", "complex")]
+# The rest of immintrin.h takes ten times as long to read as a kernel does to compile.
+ONLY_AMX_HEADERS = [
+    "-D__IMMINTRIN_H",
+    *(f"-includeamx{x}intrin.h" for x in ("", "fp16", "complex")),
+]
+KERNELS = Path(__file__).with_name("kernels")
 OPERATIONS = [
     *("ldtilecfg", "tilerelease", "call", "tilezero", "tileloadd", "tilestored"),
     *("tdpbssd", "tdpbsud", "tdpbusd", "tdpbuud"),
@@ -86,7 +92,8 @@ def tool(*command, stdin=None):
 
 
 def clang_ir(source, *flags, language="c"):
-    command = [CLANG, "-O2", *FEATURES, *flags, "-S", "-emit-llvm", "-x", language, "-", "-o-"]
+    command = [CLANG, "-O2", *FEATURES, *ONLY_AMX_HEADERS, *flags, "-S", "-emit-llvm"]
+    command += ["-x", language, "-", "-o-"]
     return tool(*command, stdin=source)
 
 

@@ -1,7 +1,7 @@
 """Finding cliques. Effort is counted in steps, not seconds, so that a check finds the same ones."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 from minspill.models.graph.instance import Instance, mask_of, members_of
@@ -24,8 +24,21 @@ class Cliques:
 
     @cached_property
     def maximal(self) -> list[Clique]:
-        """Greedy maximal cliques that hold every node between them."""
-        return list(self._greedy(self._by_degree))
+        """Maximal cliques that hold every node between them; of a chordal graph, all of them."""
+        adjacent = self.instance.adjacent
+        rank: dict[int, int] = {}
+        found: dict[Clique, None] = {}
+        latest = 0
+        for node in _by_visited_neighbours(self.instance, self._by_degree):
+            if not self._budget.remaining:
+                break
+            earlier = sorted(rank.keys() & self.instance.neighbours[node], key=rank.__getitem__)
+            rank[node] = len(rank)
+            if not (latest >> node & 1 and all(latest >> other & 1 for other in earlier)):
+                members = self._joined(node, reversed(earlier))
+                clique = self._grown(members, adjacent[node])
+                found[clique], latest = None, mask_of(clique)
+        return list(found)
 
     def largest(self, ceiling: int) -> Clique:
         """The largest that can be found, given that none has more than `ceiling` nodes."""
@@ -79,20 +92,25 @@ class Cliques:
     def _greedy(self, order: list[int]) -> Iterator[Clique]:
         """A maximal clique around each node that is in none yet, taking others in this order."""
         rank = {node: position for position, node in enumerate(order)}
-        adjacent = self.instance.adjacent
         covered: set[int] = set()
         for seed in reversed(order):
             if seed in covered:
                 continue
             if not self._budget.remaining:
                 return
-            clique, candidates = [seed], adjacent[seed]
-            for node in sorted(rank.keys() & self.instance.neighbours[seed], key=rank.__getitem__):
-                if candidates >> node & 1:
-                    clique.append(node)
-                    candidates &= adjacent[node]
+            near = sorted(rank.keys() & self.instance.neighbours[seed], key=rank.__getitem__)
+            clique = self._joined(seed, near)
             covered.update(clique)
             yield tuple(sorted(clique))
+
+    def _joined(self, seed: int, others: Iterable[int]) -> list[int]:
+        adjacent = self.instance.adjacent
+        clique, candidates = [seed], adjacent[seed]
+        for node in others:
+            if candidates >> node & 1:
+                clique.append(node)
+                candidates &= adjacent[node]
+        return clique
 
     def _heavier(self, nodes: list[int], weights: Sequence[float], floor: int) -> Iterator[Clique]:
         """By branch and bound, for each node, a maximal clique that weighs more than `floor`."""
@@ -109,7 +127,7 @@ class Cliques:
                 if effort < 0 or not self._budget.remaining:
                     return
                 if lacking < 0:
-                    yield self._grown(members, pool)
+                    yield self._grown(list(members_of(members)), pool)
                     break
                 branches = []
                 for node in members_of(_beyond(adjacent, weights, candidates, lacking)):
@@ -118,13 +136,29 @@ class Cliques:
                     branches.append((members | 1 << node, lacking - weights[node], within))
                 stack += reversed(branches)
 
-    def _grown(self, members: int, pool: int) -> Clique:
-        clique = list(members_of(members))
+    def _grown(self, clique: list[int], pool: int) -> Clique:
         for node in clique:
             pool &= self.instance.adjacent[node]
             if node == clique[-1] and pool:
                 clique.append(pool.bit_length() - 1)
         return tuple(sorted(clique))
+
+
+def _by_visited_neighbours(instance: Instance, order: list[int]) -> Iterator[int]:
+    """Maximum cardinality search (Tarjan and Yannakakis), from the first node of this order."""
+    visits: dict[int, int] = dict.fromkeys(order, 0)
+    buckets = [order[::-1]]
+    while visits:
+        if not buckets[-1]:
+            buckets.pop()
+        elif visits.get(node := buckets[-1].pop()) == len(buckets) - 1:
+            del visits[node]
+            yield node
+            buckets.append([])
+            for other in instance.neighbours[node]:
+                if other in visits:
+                    visits[other] += 1
+                    buckets[visits[other]].append(other)
 
 
 def _beyond(adjacent: list[int], weights: Sequence[float], candidates: int, limit: float) -> int:

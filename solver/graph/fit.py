@@ -14,7 +14,9 @@ from minspill.solver.graph.greedy import Core, chaitin_briggs, dsatur, filled
 from minspill.solver.kind import Proof
 
 _STEPS_PER_NODE = 200
-_MAX_EXACT_SIZE = 3_000_000  # edges times registers; beyond it a solver only fills the memory
+# Edges times registers. Beyond these a solver only fills the memory, and local search goes on.
+MAX_TO_DECIDE = 5_000_000
+MAX_TO_OPTIMIZE = 500_000
 
 
 class Fit(NamedTuple):
@@ -41,10 +43,11 @@ def fit(instance: Instance, budget: Budget) -> Fit:
 
 def _decide(cliques: Cliques, start: Colours, budget: Budget) -> Fit:
     part = cliques.instance
-    colours = search(part, start, 0, budget)
+    hopeless = too_large(part, MAX_TO_DECIDE)
+    colours = (persist if hopeless else search)(part, start, 0, budget)
     if SPILLED not in colours:
         return Fit(colours)
-    if too_large(part):
+    if hopeless:
         return Fit()
     largest = cliques.largest(part.palette(range(len(part))).bit_count())
     try:
@@ -67,9 +70,9 @@ def unspillable(instance: Instance) -> Instance:
     return replace(instance, weights=[None] * len(instance))
 
 
-def too_large(instance: Instance) -> bool:
+def too_large(instance: Instance, limit: int) -> bool:
     pairs = zip(instance.neighbours, instance.domains, strict=True)
-    return sum(len(others) * domain.bit_count() for others, domain in pairs) > 2 * _MAX_EXACT_SIZE
+    return sum(len(others) * domain.bit_count() for others, domain in pairs) > 2 * limit
 
 
 def best_greedy(instance: Instance) -> Colours:
@@ -77,11 +80,16 @@ def best_greedy(instance: Instance) -> Colours:
     return min(first, dsatur(instance), key=instance.cost) if instance.cost(first) else first
 
 
-def search(instance: Instance, start: Colours, target: int, budget: Budget) -> Colours:
-    """A short local search; one that lasts as long as the budget where no solver can follow."""
+def search(
+    instance: Instance, start: Colours, target: int, budget: Budget, effort: int = 1
+) -> Colours:
+    return anneal(instance, start, target, effort * _STEPS_PER_NODE * len(instance), budget)
+
+
+def persist(instance: Instance, colours: Colours, target: int, budget: Budget) -> Colours:
+    """Ever longer searches, until the target is met or time runs out."""
     steps = _STEPS_PER_NODE * len(instance)
-    colours = anneal(instance, start, target, steps, budget)
-    while too_large(instance) and instance.cost(colours) > target and budget.remaining:
-        steps *= 2
+    while instance.cost(colours) > target and budget.remaining:
         colours = anneal(instance, colours, target, steps, budget, seed=steps)
+        steps += steps // 2
     return colours

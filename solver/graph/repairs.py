@@ -12,7 +12,7 @@ from minspill.solver import cpsat
 from minspill.solver.budget import Budget, OutOfTime
 from minspill.solver.cores import least_enough, share
 from minspill.solver.graph.cliques import Cliques
-from minspill.solver.graph.fit import too_large
+from minspill.solver.graph.fit import MAX_TO_OPTIMIZE, too_large
 from minspill.solver.graph.stages import solve
 from minspill.solver.kind import Repair
 from minspill.solver.wording import counted, listed, repair
@@ -71,7 +71,7 @@ def _fewest_released(
     graph: ConflictGraph, names: list[str], budget: Budget
 ) -> tuple[list[str], bool]:
     instance = instance_of(_without(graph, names))
-    if too_large(instance):
+    if too_large(instance, MAX_TO_OPTIMIZE):
         return names, False
     cliques = Cliques(instance, budget).maximal
     exact = assignment_model(instance, cliques, budget.require_time, break_symmetry=False)

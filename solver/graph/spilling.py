@@ -13,12 +13,17 @@ from minspill.models.linear import label
 from minspill.solver import cpsat, glop
 from minspill.solver.budget import Budget
 from minspill.solver.graph.cliques import Cliques
-from minspill.solver.graph.fit import search, too_large
+from minspill.solver.graph.fit import MAX_TO_OPTIMIZE, persist, search, too_large
 from minspill.solver.graph.greedy import chaitin_briggs, dsatur, filled
 
 _ROUNDS = 200  # of adding cliques to the relaxation
 _PATIENCE = 12  # rounds in a row that may leave the bound as it is
 _INTEGER_ROUNDS = 12
+# Branch and bound closes small gaps; where cliques say little, cores raise the bound faster.
+_TACTICS = (
+    "linearization_level: 1 max_deterministic_time: 4",
+    "linearization_level: 0 optimize_with_core: true",
+)
 
 
 class Part:
@@ -40,7 +45,10 @@ class Part:
     def count(self, budget: Budget) -> None:
         """With no solver: each of some disjoint cliques spills its excess of cheapest nodes."""
         instance = self.instance
-        self.cliques = Cliques(instance, budget).violated([1.0] * len(instance))
+        finder = Cliques(instance, budget)
+        self.cliques = [clique for clique in finder.maximal if excess(instance, clique) > 0]
+        if not self.cliques or len(set(instance.domains)) > 1:
+            self._separate(finder, [0] * len(instance))
         spills = {
             clique: sorted(instance.penalties[node] for node in clique)[: excess(instance, clique)]
             for clique in self.cliques
@@ -92,14 +100,21 @@ class Part:
                 return
 
     def exact(self, budget: Budget) -> None:
-        if too_large(self.instance):
+        if too_large(self.instance, MAX_TO_OPTIMIZE):
+            self._offer(persist(self.instance, self.colours, self.bound, budget))
             return
         exact = assignment_model(self.instance, self.cliques, budget.require_time)
-        hint, between = exact.hint(self.colours), (self.bound, self.cost)
-        found = cpsat.minimize(exact.model, budget, hint=hint, between=between)
-        if found.values is not None:
-            self._offer(exact.colours(found.values))
-        self._raise_bound(found.bound)
+        for parameters in _TACTICS:
+            hint, between = exact.hint(self.colours), (self.bound, self.cost)
+            found = cpsat.minimize(
+                exact.model, budget, hint=hint, between=between, parameters=parameters
+            )
+            if found.values is not None:
+                self._offer(exact.colours(found.values))
+            self._raise_bound(found.bound)
+            self._offer(search(self.instance, self.colours, self.bound, budget, effort=10))
+            if self.solved:
+                return
 
     def _separate(self, finder: Cliques, spilled: Sequence[float]) -> bool:
         more = finder.violated([1 - share for share in spilled])

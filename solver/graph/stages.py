@@ -22,7 +22,7 @@ from minspill.solver import cpsat
 from minspill.solver.budget import Budget, OutOfTime
 from minspill.solver.cores import share
 from minspill.solver.graph.cliques import Cliques
-from minspill.solver.graph.fit import Fit, best_greedy, fit, search, too_large
+from minspill.solver.graph.fit import MAX_TO_DECIDE, Fit, best_greedy, fit, search, too_large
 from minspill.solver.graph.greedy import Core, dsatur, filled
 from minspill.solver.graph.spilling import Part
 from minspill.solver.kind import Outcome
@@ -135,14 +135,16 @@ def _fewest_registers(instance: Instance, start: Colours, budget: Budget) -> Out
     bound = len(clique)
     while len(set(colours)) > bound and (fewer := _one_fewer(instance, colours, budget)):
         colours = fewer
-    if len(set(colours)) > bound and not too_large(instance):
+    if len(set(colours)) > bound and not too_large(instance, MAX_TO_DECIDE):
         budget.progress(f"{len(set(colours))} registers, at least {bound}")
         with suppress(OutOfTime):
             most = len(set(colours)) - 1
             enough = mask_of(r for group in instance.interchangeable for r in group[:most])
             within = _within(instance, enough)
             exact = assignment_model(within, [clique], budget.require_time, count_registers=True)
-            found = cpsat.minimize(exact.model, budget, between=(bound, most))
+            found = cpsat.minimize(
+                exact.model, budget, between=(bound, most), parameters="linearization_level: 1"
+            )
             colours = colours if found.values is None else exact.colours(found.values)
             bound = most + 1 if found.bound is None else max(bound, found.bound)
     multipliers = {tuple(instance.names[node] for node in clique): DENOMINATOR} if clique else {}
@@ -154,7 +156,7 @@ def _one_fewer(instance: Instance, colours: Colours, budget: Budget) -> Colours 
     dropped = min(sorted(set(colours), reverse=True), key=colours.count)
     narrower = _within(instance, mask_of(set(colours) - {dropped}))
     start = [SPILLED if colour == dropped else colour for colour in colours]
-    found = search(replace(narrower, weights=[1] * len(colours)), start, 0, budget)
+    found = search(replace(narrower, weights=[1] * len(colours)), start, 0, budget, effort=5)
     return None if SPILLED in found else found
 
 

@@ -1,30 +1,49 @@
-"""minspill, an optimal register allocator.
+"""minspill, an optimal register allocator. docs/api.md is the guide.
 
-The names of `minspill.api` load on first use, so that importing one part does not pay for the rest.
+Names load on first use, so that importing one part does not pay for the rest.
 """
 
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+_HOMES = {
+    "api": ("check", "compare", "explain", "export", "solve", "sweep"),
+    "batch.runner": ("Control",),
+    "ir.errors": ("InputError", "InternalError"),
+    "ir.options": ("Options", "Weights"),
+    "ir.program.builder": ("FunctionBuilder", "MachineBuilder"),
+    "result_json": ("to_json",),
+    "results": ("Baseline", "Failure", "Report", "Result", "Verification"),
+}
+
 if TYPE_CHECKING:
-    from minspill.api import *  # noqa: F403
+    from minspill.api import check, compare, explain, export, solve, sweep
+    from minspill.batch.runner import Control
+    from minspill.ir.errors import InputError, InternalError
+    from minspill.ir.options import Options, Weights
+    from minspill.ir.program.builder import FunctionBuilder, MachineBuilder
+    from minspill.result_json import to_json
+    from minspill.results import Baseline, Failure, Report, Result, Verification
 else:
 
     def __getattr__(name):
-        if name not in __all__:
-            raise AttributeError(f"module 'minspill' has no attribute {name!r}")
-        return getattr(import_module("minspill.api"), name)
+        for home, names in _HOMES.items():
+            if name in names:
+                return getattr(import_module(f"minspill.{home}"), name)
+        raise AttributeError(f"module 'minspill' has no attribute {name!r}")
 
     def __dir__():
         return [*globals(), *__all__]
 
 
-__all__ = [  # noqa: F405
+__all__ = [
     "Baseline",
     "Control",
     "Failure",
+    "FunctionBuilder",
     "InputError",
     "InternalError",
+    "MachineBuilder",
     "Options",
     "Report",
     "Result",

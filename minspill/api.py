@@ -10,37 +10,16 @@ from minspill import inputs
 from minspill.answers import read_answers
 from minspill.batch.runner import Batch, Control
 from minspill.batch.tasks import Request
-from minspill.ir.errors import InputError, InternalError
 from minspill.ir.options import Options, Setting, Weights
 from minspill.ir.problem import Problem
 from minspill.result_json import to_json
-from minspill.results import Baseline, Failure, Report, Result, Verification
+from minspill.results import Report, Result, Verification
 from minspill.saved import parse_results, read_results
 from minspill.verbs.compare import Allocator, Compare
 from minspill.verbs.export import exported
 from minspill.verbs.saved_pairs import check_all
 from minspill.verbs.solve import Explain, Solve
 from minspill.verbs.write import run_and_write
-
-__all__ = [
-    "Baseline",
-    "Control",
-    "Failure",
-    "InputError",
-    "InternalError",
-    "Options",
-    "Report",
-    "Result",
-    "Verification",
-    "Weights",
-    "check",
-    "compare",
-    "explain",
-    "export",
-    "solve",
-    "sweep",
-    "to_json",
-]
 
 File = str | os.PathLike[str]
 Input = File | Problem

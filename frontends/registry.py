@@ -48,4 +48,16 @@ TARGETS = (
             TargetOption("separate_phases", "flag", "Assume that phases never interleave."),
         ),
     ),
+    Entry(
+        "buffers",
+        (".csv", ".tsv"),
+        (
+            TargetOption("capacity", "int", "Fit in this many bytes, rather than minimise."),
+            TargetOption("alignment", "int", "Align and pad buffers that state no alignment."),
+            TargetOption("evict", "flag", "Leave out the least that lets the rest fit."),
+            TargetOption("after", "text", "In a trace log, take the program after this pass."),
+            TargetOption("keep_order", "flag", "Keep the order in which a kernel is emitted."),
+        ),
+        signature=r"@\d+ += +[@a-z]| = @param:",
+    ),
 )

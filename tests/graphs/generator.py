@@ -39,6 +39,29 @@ def queens(side):
     ]
 
 
+def uniform(size, density):
+    random = Random(1)
+    return size, [pair for pair in combinations(range(size), 2) if random.random() < density]
+
+
+def live_ranges(size, pressure, holes=0.0):
+    """A value is born at each step; the share `holes` of them comes back for a second range."""
+    random = Random(1)
+    ranges = []
+    for node in range(size):
+        end = node + 1 + int(random.expovariate(1 / pressure))
+        ranges.append((node, end, node))
+        if random.random() < holes:
+            again = end + random.randint(1, 4 * pressure)
+            ranges.append((again, again + 1 + int(random.expovariate(2 / pressure)), node))
+    edges, live = set(), []
+    for start, end, node in sorted(ranges):
+        live = [each for each in live if each[0] > start]
+        edges.update((min(node, other), max(node, other)) for _, other in live)
+        live.append((end, node))
+    return size, sorted(edges)
+
+
 def random_graph(seed, goal):
     random = Random(seed)
     registers = tuple(f"r{number}" for number in range(random.randint(2, 4)))

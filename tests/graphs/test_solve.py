@@ -16,6 +16,7 @@ from tests.graphs.generator import (
     complete,
     cycle,
     graph_of,
+    live_ranges,
     mycielski,
     queens,
     random_graph,
@@ -99,6 +100,12 @@ def test_graphs_that_need_more_registers_than_their_cliques(family, chromatic):
     assert (fewest.cost, fewest.status, fewest.proof) == (chromatic, "optimal", "solver")
     short = solve(graph_of(*family, chromatic - 1), spill=False)
     assert (short.status, short.proof) == ("infeasible", "z3")
+
+
+def test_long_live_ranges_are_proved_by_a_certificate():
+    outcome = solve(graph_of(*live_ranges(400, 12), 8))
+    assert outcome.cost > 0
+    assert outcome.proof == "certificate"
 
 
 def test_an_odd_cycle_spills_its_cheapest_node():

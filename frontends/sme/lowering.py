@@ -3,12 +3,13 @@
 import re
 from collections.abc import Sequence
 
-from minspill.frontends.sme.code import POINTER, Code, times
+from minspill.frontends.sme.code import POINTER, Code, generic_op, times
 from minspill.frontends.sme.flow import Body
 from minspill.frontends.sme.generic import Op
 from minspill.frontends.sme.ops import TileOp, Usage
 from minspill.frontends.sme.places import InSlot, InZa, Lines, Slice, load_vector
 from minspill.frontends.sme.text import Malformed, split_list
+from minspill.frontends.sme.tiles import TileType
 
 _SHAPED_ELEMENT = re.compile(r"(?:\s*(?:\d+|\?)\s*x)*\s*(.*)", re.DOTALL)
 _LAYOUT = re.compile(r"(strided|affine_map)\s*<")
@@ -33,6 +34,9 @@ def lower(known: TileOp, place: InZa | InSlot, body: Body) -> None:
 def _outer_product(known: TileOp, place: InZa) -> None:
     operands = list(zip(known.op.operands, known.op.operand_types, strict=True))
     vectors, masks = operands[:2], operands[2:4]
+    if "sub" in known.op.attributes.get("kind", ""):  # MLIR's conversion rejects `intr.mops`
+        left, kind = vectors[0]
+        vectors[0] = place.code.let(f"arith.negf {left} : {kind}"), kind
     if len(masks) < 2:
         predicate = f"{vectors[0][1].rpartition('x')[0]}xi1>"
         masks = [(place.code.all_lanes(predicate), predicate)] * 2
@@ -69,25 +73,19 @@ def _whole_tile(known: TileOp, place: InZa | InSlot, body: Body) -> None:
     memref = 1 if known.source else 0
     start, strides = _address(code, op, memref, op.operands[memref + 1 : memref + 3])
     lines = Lines(code, tile, start, strides[0])
-    rows = columns = padding = None
+    sizes = padding = None
     if len(op.operands) == 5:
-        rows, columns = _mask_sizes(op, body)
-        rows = code.integer(rows)
+        sizes = _mask_sizes(code, op, body)
         if known.result and not _reads_as_zero(body.definitions.get(op.operands[3])):
             _need_vectors(known)
-            padding = code.let(
-                f"vector.broadcast {op.operands[3]} : {tile.element} to {tile.vector}"
-            )
+            broadcast = f"vector.broadcast {op.operands[3]} : {tile.element} to {tile.vector}"
+            padding = code.let(broadcast)
         elif known.result and known.vertical and isinstance(place, InZa):
             place.zero()  # qemu leaves the last inactive lanes of a vertical load as they were
     with code.loop(code.scaled(tile.lanes), tile.lanes) as first:
         for plus in range(tile.lanes):
-            part, mask = Slice(first, plus, known.vertical), None
-            if rows:
-                inside = code.let(f"arith.cmpi slt, {code.add(first, plus)}, {rows} : i64")
-                none = code.constant(0, "index")
-                active = code.let(f"arith.select {inside}, {columns}, {none} : index")
-                mask = code.let(f"vector.create_mask {active} : {tile.predicate}")
+            part = Slice(first, plus, known.vertical)
+            mask = _line_mask(code, tile, code.add(first, plus), *sizes) if sizes else None
             if padding:
                 place.write(part, load_vector(code, tile, lines.address(part), mask, padding))
             elif known.result:
@@ -96,11 +94,21 @@ def _whole_tile(known: TileOp, place: InZa | InSlot, body: Body) -> None:
                 place.store(part, lines.address(part), mask)
 
 
-def _mask_sizes(op: Op, body: Body) -> Sequence[str]:
+def _mask_sizes(code: Code, op: Op, body: Body) -> tuple[str, str]:
     maker = body.definitions.get(op.operands[-1])
     if not maker or maker.name != "vector.create_mask" or len(maker.operands) != 2:
         raise Malformed(op.at, f"the mask of {op.name} must come from vector.create_mask")
-    return maker.operands
+    rows, columns = map(code.integer, maker.operands)
+    return rows, code.pure(f"arith.maxsi {columns}, {code.constant(0)} : i64")
+
+
+def _line_mask(code: Code, tile: TileType, line: str, rows: str, columns: str) -> str:
+    """Not by `vector.create_mask`, which LLVM 22 miscompiles for 128-bit elements."""
+    zero = code.constant(0)
+    inside = code.let(f"arith.cmpi slt, {line}, {rows} : i64")
+    count = code.let(f"arith.select {inside}, {columns}, {zero} : i64")
+    operands = [(zero, "i64"), (count, "i64")]
+    return code.let(generic_op("llvm.intr.get.active.lane.mask", operands, "", tile.predicate))
 
 
 def _reads_as_zero(padding: Op | None) -> bool:

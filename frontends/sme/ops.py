@@ -72,8 +72,7 @@ class TileOp:
 
     @property
     def product_intrinsic(self) -> str:
-        subtracts = "sub" in self.op.attributes.get("kind", "")
-        return _WIDENING.get(self.op.name.removeprefix("arm_sme."), "mops" if subtracts else "mopa")
+        return _WIDENING.get(self.op.name.removeprefix("arm_sme."), "mopa")
 
 
 def tile_operands(op: Op) -> list[tuple[str, TileType]]:

@@ -13,6 +13,7 @@ _HOMES = {
     "ir.options": ("Options", "Weights"),
     "ir.program.builder": ("FunctionBuilder", "MachineBuilder"),
     "result_json": ("to_json",),
+    "solver.budget": ("OutOfTime",),
     "results": ("Baseline", "Failure", "Report", "Result", "Verification"),
 }
 
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from minspill.ir.program.builder import FunctionBuilder, MachineBuilder
     from minspill.result_json import to_json
     from minspill.results import Baseline, Failure, Report, Result, Verification
+    from minspill.solver.budget import OutOfTime
 else:
 
     def __getattr__(name):
@@ -45,6 +47,7 @@ __all__ = [
     "InternalError",
     "MachineBuilder",
     "Options",
+    "OutOfTime",
     "Report",
     "Result",
     "Verification",

@@ -3,14 +3,12 @@
 import gc
 import io
 import os
-import pkgutil
 import sys
 from importlib import import_module
 from typing import Any, NoReturn
 
 import click
 
-from minspill import commands
 from minspill.exit_code import ExitCode, one_line
 from minspill.ir.errors import InputError
 from minspill.terminal.text import plain
@@ -19,18 +17,33 @@ from minspill.terminal.text import plain
 _GC_THRESHOLDS = (200_000, 20, 100)
 
 
+# Each is a module in minspill.commands. It is summarised here so that `--help` imports none.
+COMMANDS = {
+    "solve": "Find the best allocation, and prove it.",
+    "explain": "Say why it does not fit without spilling, and what to change.",
+    "compare": "Set the optimum beside heuristics and real allocators.",
+    "check": "Re-verify a saved --json result, without OR-Tools.",
+    "export": "Write the model or the problem for another tool.",
+    "atoms": "Write each gen/auto_reg.h of a PlayStation atom project.",
+    "cc": "Compile C to a RISC-V program on minspill's allocation.",
+}
+
+
 class _Commands(click.Group):
     """Imports only the command that is run."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        modules = pkgutil.iter_modules(commands.__path__)
-        return sorted(module.name for module in modules if not module.name.startswith("_"))
+        return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in self.list_commands(ctx):
+        if cmd_name not in COMMANDS:
             return None
         command: click.Command = import_module(f"minspill.commands.{cmd_name}").command
         return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(COMMANDS.items()))
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

@@ -14,7 +14,7 @@ _ONE = "one"
 
 def lp(model: Model) -> str:
     """CPLEX LP format."""
-    names = _variable_names(model)
+    names = variable_names(model)
     objective = [*zip(names, model.costs, strict=True), (_ONE, model.offset)]
     lines = ["Minimize", f" cost: {_lp_sum(objective)}", "Subject To", f" constant: {_ONE} = 1"]
     for name, row in _named_rows(model):
@@ -28,7 +28,7 @@ def lp(model: Model) -> str:
 def mps(model: Model) -> str:
     """Free MPS, aligned so that readers of the fixed form accept it too where the fields fit."""
     rows = [(f"r{number}", row) for number, row in enumerate(model.rows)]
-    names = _variable_names(model)
+    names = variable_names(model)
     columns = {name: [("cost", cost)] for name, cost in zip(names, model.costs, strict=True)}
     columns[_ONE] = [("cost", model.offset)]
     for row_name, row in rows:
@@ -48,11 +48,11 @@ def mps(model: Model) -> str:
 
 def smt2(model: Model) -> str:
     """SMT-LIB 2 over integers, with the `minimize` command of z3 and OptiMathSAT."""
-    objective = zip(_variable_names(model), model.costs, strict=True)
+    objective = zip(variable_names(model), model.costs, strict=True)
     priced = [term for term in objective if term[1]]
     lines = [
         "(set-logic QF_LIA)",
-        *smt2_statements(model, "Int"),
+        *smt2_statements(model),
         "(declare-const cost Int)",
         f"(assert (= cost {_smt2_sum(priced, model.offset)}))",
         "(minimize cost)",
@@ -62,15 +62,15 @@ def smt2(model: Model) -> str:
     return "\n".join([*lines, ""])
 
 
-def smt2_statements(model: Model, sort: str) -> Iterator[str]:
-    """The variables, of sort `Int` or `Real`, with their ranges and the rows."""
-    for name, upper in zip(_variable_names(model), model.uppers, strict=True):
-        yield f"(declare-const {name} {sort}) (assert (<= 0 {name} {upper}))"
+def smt2_statements(model: Model) -> Iterator[str]:
+    """The variables with their ranges, and the rows."""
+    for name, upper in zip(variable_names(model), model.uppers, strict=True):
+        yield f"(declare-const {name} Int) (assert (<= 0 {name} {upper}))"
     for row in model.rows:
         yield f"(assert (>= {_smt2_sum(_terms(row), 0)} {_smt2_number(row.bound)}))"
 
 
-def _variable_names(model: Model) -> list[str]:
+def variable_names(model: Model) -> list[str]:
     return [f"x{variable}" for variable in range(len(model.costs))]
 
 

@@ -1,7 +1,10 @@
 """A second proof, by z3, of what another solver or a saved result claims."""
 
+import time
+from collections.abc import Callable
 from dataclasses import replace
-from typing import NamedTuple
+from functools import cache, partial
+from typing import Any, NamedTuple
 
 from minspill.ir.errors import InternalError
 from minspill.ir.options import Options
@@ -9,6 +12,9 @@ from minspill.models.linear import Model
 from minspill.solver import smt
 from minspill.solver.budget import Budget, OutOfTime
 from minspill.solver.kind import A, Kind, Outcome, P
+
+_FIRST_TURN_SECONDS = 0.5
+_RELAXED_ALONE_SECONDS = 4
 
 
 class Finding(NamedTuple):
@@ -23,15 +29,25 @@ def nothing_below(
     budget.progress("proving with z3")
     try:
         relaxed = kind.relaxed_model(problem, options, budget)
-        if relaxed is not None and _decide(relaxed, cost, _half(budget)).satisfiable is False:
-            return Finding(True)
-        exact = kind.exact_model(problem, options, budget)
+        attempts = _attempts(relaxed, cost, budget) if relaxed else []
+        exact, turn = None, _FIRST_TURN_SECONDS
+        while budget.remaining:
+            if exact is None and (not attempts or turn > _RELAXED_ALONE_SECONDS):
+                exact = kind.exact_model(problem, options, budget)
+                attempts += _attempts(exact, cost, budget)
+            for model, engine in attempts:
+                verdict = engine().decide(budget=_turn(budget, turn))
+                if verdict.satisfiable is False:
+                    return Finding(True)
+                if verdict.values is not None:
+                    if model is exact:
+                        return Finding(False, exact.objective(verdict.values))
+                    attempts = [each for each in attempts if each[0] is exact]
+                    break
+            turn *= 2
     except OutOfTime:
-        return Finding(None)
-    verdict = _decide(exact, cost, budget)
-    if verdict.values is not None:
-        return Finding(False, exact.objective(verdict.values))
-    return Finding(None if verdict.satisfiable is None else True)
+        pass
+    return Finding(None)
 
 
 def confirm(
@@ -50,9 +66,14 @@ def confirm(
     return outcome, (f"z3 found that an answer of cost {found} exists; allow more time",)
 
 
-def _half(budget: Budget) -> Budget:
-    return replace(budget, deadline=budget.deadline - budget.remaining / 2)
+def _attempts(
+    model: Model, cost: int | None, budget: Budget
+) -> list[tuple[Model, Callable[[], Any]]]:
+    return [
+        (model, cache(partial(engine, model, budget, below=cost)))
+        for engine in (smt.Arithmetic, smt.Decider)
+    ]
 
 
-def _decide(model: Model, cost: int | None, budget: Budget) -> smt.Verdict:
-    return smt.decide(model, budget, below=cost)
+def _turn(budget: Budget, seconds: float) -> Budget:
+    return replace(budget, deadline=min(budget.deadline, time.monotonic() + seconds))

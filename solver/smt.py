@@ -1,11 +1,14 @@
-"""Whether a model has a solution, by z3's finite-domain engine: a second opinion, and cores."""
+"""Whether a model has a solution, by z3: a second opinion, and cores."""
 
 import math
+import re
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from minspill.ir.errors import InternalError
+from minspill.models.export import smt2_statements, variable_names
 from minspill.models.linear import Model, Row, Tag
 from minspill.solver.budget import Budget, OutOfTime
 
@@ -30,7 +33,7 @@ def decide(model: Model, budget: Budget, *, below: int | None = None) -> Verdict
 
 
 class Decider(Generic[Group]):
-    """One model, decided again and again with different groups of its rows switched on.
+    """One model in z3's finite-domain engine, decided with different groups of rows switched on.
 
     `group_of` gives a row's group from its tag, or None for a row that always holds.
     Construction raises `OutOfTime`.
@@ -46,7 +49,7 @@ class Decider(Generic[Group]):
     ) -> None:
         import z3
 
-        rows = model.rows if below is None else [*model.rows, cheaper_than(model, below)]
+        rows = model.rows if below is None else [*model.rows, _cheaper_than(model, below)]
         owners = [group_of(row.tag) for row in model.rows] + [None] * (below is not None)
         self.groups = tuple(dict.fromkeys(group for group in owners if group is not None))
         self._rows = list(zip(rows, owners, strict=True))
@@ -58,14 +61,16 @@ class Decider(Generic[Group]):
         self._switch = {group: f"g{number}" for number, group in enumerate(self.groups)}
         self._solver = z3.SolverFor("QF_FD", ctx=z3.Context())
         self._assumption = {g: z3.Bool(name, self._solver.ctx) for g, name in self._switch.items()}
-        load(self._solver, self._statements(), budget)
+        _load(self._solver, self._statements(), budget)
 
     def decide(
         self, groups: Iterable[Group] | None = None, *, budget: Budget | None = None
     ) -> Verdict:
         """With these groups switched on and the rest off; by default with all on."""
         on = self.groups if groups is None else [g for g in groups if g in self._switch]
-        satisfiable = check(self._solver, budget or self._budget, [self._assumption[g] for g in on])
+        satisfiable = _check(
+            self._solver, budget or self._budget, [self._assumption[g] for g in on]
+        )
         if satisfiable is None:
             return Verdict(None)
         if satisfiable:
@@ -74,12 +79,9 @@ class Decider(Generic[Group]):
         return Verdict(False, core=tuple(group for group in on if self._switch[group] in blamed))
 
     def _solution(self, on: set[Group | None]) -> list[int]:
-        # One string crosses from z3 far faster than a call for each variable.
-        words = self._solver.model().sexpr().split()
-        true = {words[at - 3] for at, word in enumerate(words) if word == "true)"}
+        true = {name for name, value in _assignment(self._solver).items() if value == "true"}
         values = [sum(weight for name, weight in bits if name in true) for bits in self._bits]
-        if any(group in on and row.activity(values) < row.bound for row, group in self._rows):
-            raise InternalError("z3 gave a solution that breaks the model")
+        _require_solution((row for row, group in self._rows if group in on), values)
         return values
 
     def _statements(self) -> Iterator[str]:
@@ -102,20 +104,55 @@ class Decider(Generic[Group]):
         return _at_least(literals, weights, bound)
 
 
-def cheaper_than(model: Model, limit: int) -> Row:
+class Arithmetic:
+    """A model in z3's simplex with branch and bound. Construction raises `OutOfTime`.
+
+    It sees at once what follows by adding rows up, which `Decider` may need exponential time for.
+    """
+
+    def __init__(self, model: Model, budget: Budget, *, below: int | None = None) -> None:
+        import z3
+
+        if below is not None:
+            model = replace(model, rows=[*model.rows, _cheaper_than(model, below)])
+        self._model = model
+        self._solver = z3.SimpleSolver(ctx=z3.Context())
+        _load(self._solver, smt2_statements(model), budget)
+
+    def decide(self, *, budget: Budget) -> Verdict:
+        satisfiable = _check(self._solver, budget)
+        if not satisfiable:
+            return Verdict(satisfiable)
+        found = _assignment(self._solver)
+        values = [int(found.get(name, 0)) for name in variable_names(self._model)]
+        _require_solution(self._model.rows, values)
+        return Verdict(True, values)
+
+
+def _assignment(solver: Any) -> dict[str, str]:
+    # One string crosses from z3 far faster than a call for each variable.
+    return dict(re.findall(r"\(define-fun (\w+) \(\) \w+\s+(\w+)\)", solver.model().sexpr()))
+
+
+def _require_solution(rows: Iterable[Row], values: list[int]) -> None:
+    if any(row.activity(values) < row.bound for row in rows):
+        raise InternalError("z3 gave a solution that breaks the model")
+
+
+def _cheaper_than(model: Model, limit: int) -> Row:
     priced = tuple(variable for variable, cost in enumerate(model.costs) if cost)
     savings = tuple(-model.costs[variable] for variable in priced)
     return Row(("cheaper",), priced, savings, model.offset - limit + 1)
 
 
-def load(solver: Any, statements: Iterator[str], budget: Budget) -> None:
+def _load(solver: Any, statements: Iterator[str], budget: Budget) -> None:
     """Give SMT-LIB statements to a z3 solver. Raises `OutOfTime`."""
     while batch := "\n".join(islice(statements, _BATCH)):
         budget.require_time()
         solver.from_string(batch)
 
 
-def check(solver: Any, budget: Budget, assumptions: Sequence[Any] = ()) -> bool | None:
+def _check(solver: Any, budget: Budget, assumptions: Sequence[Any] = ()) -> bool | None:
     """Whether a z3 solver's formulas are satisfiable; None if time ran out."""
     import z3
 

@@ -37,7 +37,8 @@ class Pool:
         self._waiting: list[tuple[float, int, Job]] = []
         self._arrivals = itertools.count()
         self._workers: dict[Connection, BaseProcess] = {}
-        self._busy: dict[Connection, Job] = {}
+        self._busy: dict[Connection, Job] = {}  # the longest under way first
+        self._latest: dict[Connection, str] = {}
 
     def submit(self, job: Job, urgency: float) -> None:
         heapq.heappush(self._waiting, (-urgency, next(self._arrivals), job))
@@ -84,9 +85,12 @@ class Pool:
                 error = InternalError(f"a worker died with exit code {self._dismiss(pipe)}")
                 final, content = True, self._busy[pipe].stand_in(error)
             if final:
+                self._latest.pop(pipe, None)
                 self._busy.pop(pipe).finished(content)
             else:
-                self._listener.progress(content)
+                self._latest[pipe] = content
+        if messages := [self._latest[pipe] for pipe in self._busy if pipe in self._latest]:
+            self._listener.progress(messages[0])
 
     def _dismiss(self, pipe: Connection) -> int | None:
         process = self._workers.pop(pipe)

@@ -49,7 +49,11 @@ class Batch(Generic[R]):
         return self._report()
 
     def _progress(self, message: str) -> None:
-        self._control.progress(f"{len(self._outcomes)}/{self._task_count} done; {message}")
+        unread = len(self._requests) - len(self._readings)
+        done = f"{len(self._outcomes)}/{self._task_count} done" + f", {unread} to read" * (
+            unread > 0
+        )
+        self._control.progress(f"{done}; {message}")
 
     def _read_here(self, number: int) -> None:
         self._have_read(number, tasks.read(self._verb, self._requests[number], self._listener))

@@ -4,6 +4,8 @@ import sys
 import zipfile
 from pathlib import Path
 
+from minspill.cli import COMMANDS
+from tests.face.running import run
 from tests.support import ROOT
 
 FOLDERS = ("minspill", "frontends", "ir", "models", "solver")
@@ -24,3 +26,11 @@ def test_the_wheel_holds_every_source_file_under_one_package():
         packed = {name for name in wheel.namelist() if ".dist-info/" not in name}
     links = {f"minspill/{folder}" for folder in FOLDERS}  # plain files in a checkout on Windows
     assert packed == expected - links
+
+
+def test_every_command_is_listed_and_has_help():
+    modules = {file.stem for file in (ROOT / "minspill" / "commands").glob("[!_]*.py")}
+    assert modules == set(COMMANDS)
+    for name in COMMANDS:
+        assert f"  {name} " in run("--help").out
+        assert run(name, "--help").code == 0

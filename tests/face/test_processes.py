@@ -18,7 +18,7 @@ from tests.face.running import PROGRAM, run, spawn
 def imported_by(*arguments):
     done = spawn(*arguments, program=(sys.executable, "-X", "importtime", "-m", "minspill"))
     assert done.code == 0, done.err
-    return set(re.findall(r"\| +(\w+)", done.err))
+    return set(re.findall(r"\| +([a-z]\w*)", done.err))
 
 
 def timeless(text):

@@ -1,6 +1,7 @@
 """A function's control flow, and which of its edges can take code."""
 
 from collections import Counter
+from collections.abc import Iterator
 from itertools import pairwise
 
 from minspill.frontends.mir import opcodes
@@ -28,6 +29,14 @@ class Flow:
             for block in self.reachable
             if any(each.opcode in opcodes.INDIRECT_JUMPS for each in block.statements[-2:])
         ]
+
+    @property
+    def statements(self) -> Iterator[Statement]:
+        return (each for block in self.reachable for each in block.statements)
+
+    def is_entered(self, block: MirBlock) -> bool:
+        """Whether control arrives there from outside: from the caller, or the unwinder."""
+        return block is self.reachable[0] or self.is_pad(block.name)
 
     def is_pad(self, name: str) -> bool:
         return self.named[name].has("landing-pad")

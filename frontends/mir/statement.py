@@ -1,7 +1,7 @@
 """One machine instruction as LLVM prints it."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -35,6 +35,10 @@ class Reg(NamedTuple):
     def reads(self) -> bool:
         return not self.writes and "undef" not in self.flags
 
+    @property
+    def implicit(self) -> bool:
+        return "implicit" in self.flags or "implicit-def" in self.flags
+
     def __str__(self) -> str:
         tie = "" if self.tied is None else f"(tied-def {self.tied})"
         return " ".join((*self.flags, self.name)) + tie
@@ -48,10 +52,10 @@ class Statement:
     flags: str = ""
     memory: str = ""
     line: int = 0
+    registers: list[Reg] = field(init=False)
 
-    @property
-    def registers(self) -> list[Reg]:
-        return [operand for operand in self.operands if isinstance(operand, Reg)]
+    def __post_init__(self) -> None:
+        self.registers = [operand for operand in self.operands if isinstance(operand, Reg)]
 
     @property
     def inputs(self) -> list[Reg | str]:

@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import takewhile
 from pathlib import Path
 
 from minspill.frontends.mir.statement import Statement, parse_statement, uncommented
@@ -31,6 +32,10 @@ class MirBlock:
     successors: dict[str, int | None] | None = None  # probabilities out of 2**31; None: not listed
     live_ins: list[str] = field(default_factory=list)
     statements: list[Statement] = field(default_factory=list)
+
+    @property
+    def phis(self) -> Iterator[Statement]:
+        return takewhile(lambda statement: statement.opcode == "PHI", self.statements)
 
     def has(self, attribute: str) -> bool:
         return attribute in self.label.partition(" ")[2]

@@ -8,7 +8,8 @@ from minspill.frontends.mir import opcodes, riscv
 from minspill.frontends.mir.code import Code, CodeBlock, Item
 from minspill.frontends.mir.edges import CERTAIN, EdgePlacer, jump, retargeted
 from minspill.frontends.mir.frame import Frame
-from minspill.frontends.mir.lowering import Lowered, Step, after_call
+from minspill.frontends.mir.instructions import Step
+from minspill.frontends.mir.lowering import Lowered, after_call
 from minspill.frontends.mir.moves import Copy, free_register, in_turn
 from minspill.frontends.mir.statement import Reg, Statement
 from minspill.frontends.mir.syntax import MirBlock
@@ -78,7 +79,7 @@ class _Writer:
         flow = self.lowered.flow
         if (following := flow.falls_into(source)) and following in parts[-1].successors:
             parts[-1].items.append(jump(following))
-        arrives = source is flow.reachable[0] or flow.is_pad(source.name)
+        arrives = flow.is_entered(source)
         parts[0].arrivals = tuple(
             name for name in source.live_ins if arrives or not self.subtarget.allocatable(name)
         )

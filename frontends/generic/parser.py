@@ -6,7 +6,7 @@ from typing import Any
 
 from minspill.frontends.generic.lexer import MAX_REGISTERS, VERSION, Attributes, Line, unknown
 from minspill.ir.errors import NOWHERE, InputError, Location
-from minspill.ir.program.builder import FunctionBuilder, MachineBuilder
+from minspill.ir.program.builder import ENTRY, FunctionBuilder, MachineBuilder
 from minspill.ir.program.function import Access, Function, InMemory, Instruction, Operand, Recipe
 from minspill.ir.program.machine import Machine
 
@@ -178,6 +178,7 @@ class _FunctionReader:
             self.builder.value(names, location=line.location, **line.attributes(_VALUE))
         else:
             if not self.started:
+                self.builder.block(ENTRY, location=line.location)
                 self.started, self.counted = True, False
             if line.accept("->"):
                 self.edges(line)

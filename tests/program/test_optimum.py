@@ -1,0 +1,73 @@
+"""On random small functions, the solver's optimum is the exhaustive search's."""
+
+from collections import Counter
+from dataclasses import replace
+
+import pytest
+
+from minspill.frontends.generic.printer import format_functions
+from minspill.ir.options import Options
+from minspill.ir.program.cost import spilled_values
+from minspill.ir.program.prepare import prepare
+from tests.program.agreement import assert_solver_finds, searched
+from tests.program.exhaustive import TooLarge
+from tests.program.generator import FEATURES, generate, random_features
+
+OPTIONS = {
+    "traffic": Options(),
+    "values": Options(minimize="values"),
+    "no-split": Options(split=False),
+    "no-split-values": Options(split=False, minimize="values"),
+    "no-remat": Options(remat=False),
+    "no-split-no-remat": Options(split=False, remat=False),
+    "uniform": Options(frequencies="uniform"),
+}
+
+
+def compare(functions, options):
+    """Returns how many spill, fit, are infeasible, or are beyond the search."""
+    tally = Counter()
+    for function in functions:
+        prepared = prepare(function, options)
+        try:
+            optimum = searched(prepared, options, effort=0.3)
+        except TooLarge:
+            tally["too large"] += 1
+            continue
+        spills = optimum and spilled_values(prepared, optimum.allocation)
+        tally["spills" if spills else "fits" if optimum else "infeasible"] += 1
+        for method in ("staged", "direct"):
+            try:
+                least = optimum and optimum.cost
+                assert_solver_finds(prepared, replace(options, method=method), least)
+            except AssertionError as error:
+                error.add_note(f"{method}, on:\n{format_functions([prepared])}")
+                raise
+    return tally
+
+
+@pytest.mark.parametrize("features", [(), *((each,) for each in FEATURES)], ids="+".join)
+def test_each_feature_alone(features):
+    tally = compare((generate(seed, features, length=6) for seed in range(6)), Options())
+    assert tally["spills"] >= 2, tally
+
+
+@pytest.mark.parametrize("name", OPTIONS)
+def test_mixed_features(name):
+    seeds = [f"{name} {index}" for index in range(16)]
+    also = ("recipes",) if "no-remat" in name else ()
+    functions = (generate(seed, random_features(seed) + also, length=6) for seed in seeds)
+    tally = compare(functions, OPTIONS[name])
+    assert tally["spills"] >= 6, tally
+
+
+def test_three_registers():
+    functions = (generate(s, random_features(s, 3), registers=3, length=7) for s in range(12))
+    tally = compare(functions, Options())
+    assert tally["spills"] >= 3, tally
+
+
+def test_without_spilling():
+    functions = (generate(seed, random_features(seed), length=3) for seed in range(30))
+    tally = compare(functions, Options(spill=False))
+    assert tally["fits"] >= 5 and tally["infeasible"] >= 5 and not tally["spills"], tally

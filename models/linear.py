@@ -1,6 +1,6 @@
 """An integer linear model that belongs to no solver: min c0 + c.x, Ax >= b, 0 <= x <= u."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -59,6 +59,22 @@ class Model:
         return self.offset + sum(
             c * u for c, u in zip(self.costs, self.uppers, strict=True) if c < 0
         )
+
+    def at_upper_bounds(self, variables: Collection[int]) -> "Model":
+        """This model with some variables made constants. All numbers and tags stay the same."""
+        fixed = set(variables)
+        if not fixed:
+            return self
+        rows = []
+        for row in self.rows:
+            if not fixed.isdisjoint(row.variables):
+                terms = dict(zip(row.variables, row.coefficients, strict=True))
+                bound = row.bound - sum(terms.pop(v, 0) * self.uppers[v] for v in fixed)
+                row = Row(row.tag, tuple(terms), tuple(terms.values()), bound)
+            rows.append(row)
+        costs = [0 if variable in fixed else cost for variable, cost in enumerate(self.costs)]
+        offset = self.offset + sum(self.costs[v] * self.uppers[v] for v in fixed)
+        return Model(self.uppers, costs, rows, offset)
 
     def parts(self, least_size: int) -> Iterator[tuple["Model", list[int], list[int]]]:
         """Sub-models that share no variable, each with its variables' and rows' numbers here.

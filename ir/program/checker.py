@@ -100,6 +100,8 @@ def _live_names(function: Function) -> tuple[dict[str, set[str]], dict[str, list
             dying = []
             for instruction in reversed(block.instructions):
                 dying.append([o.value for o in instruction.operands if o.value not in live])
+                if function.shares(instruction) and instruction.operands[0].value not in live:
+                    continue
                 live.difference_update(o.value for o in instruction.operands if o.writes)
                 live.update(o.value for o in instruction.operands if o.reads)
             deaths[block.name] = dying[::-1]
@@ -210,6 +212,9 @@ class _Checker:
         self.state.names = {name: names[name] for name in live}
         self.passed = {}
         self.release_slots(names)
+        self.check_homes()
+        for parameter in self.unsplittable.intersection(parameters, live):
+            self.part_from_argument(parameter)
 
     # Instructions
 
@@ -237,7 +242,7 @@ class _Checker:
         for index, operand in enumerate(operands):
             if not operand.writes:
                 continue
-            token = state.names[operands[1].value] if shares else object()
+            token = state.names.get(operands[1].value) if shares else object()
             state.names[operand.value] = token
             if instruction.recipe:
                 state.recipes[token] = instruction.recipe.key
@@ -433,6 +438,15 @@ class _Checker:
                 self.fail(Fault.SPLIT, f"{name} is not in its home {home}")
             elif tenants.setdefault(home, name) != name:
                 self.fail(Fault.SPLIT, f"{name} and {tenants[home]} share {home}")
+
+    def part_from_argument(self, parameter: str) -> None:
+        """Give it a token of its own, so that it cannot be read from its argument's home."""
+        state, token = self.state, object()
+        if state.names[parameter] in state.recipes:
+            state.recipes[token] = state.recipes[state.names[parameter]]
+        state.names[parameter] = token
+        if parameter in self.allocation.homes:
+            self.put(self.value(parameter), self.allocation.homes[parameter], token)
 
     def leave_only_homes(self) -> None:
         self.check_homes()

@@ -44,6 +44,12 @@ class Charge(NamedTuple):
         return self.frequency * self.price
 
 
+def objective_value(function: Function, allocation: Allocation, minimize: str) -> int:
+    if minimize == "values":
+        return len(spilled_values(function, allocation))
+    return spill_cost(function, allocation)
+
+
 def spill_cost(function: Function, allocation: Allocation) -> int:
     return sum(charge.cost for charge in charges(function, allocation))
 

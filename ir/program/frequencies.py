@@ -146,7 +146,7 @@ def _add_exits(
 
 
 def _expected_runs(successors: list[list[int]], chances: list[list[float]]) -> list[float]:
-    """Solve the Markov chain by eliminating blocks, last first. It never subtracts, so is stable."""
+    """Solve the Markov chain by eliminating blocks, last first, which never subtracts."""
     outgoing: list[dict[int, float]] = [{} for _ in successors]
     incoming: list[set[int]] = [set() for _ in range(len(successors) + 1)]
     for source, targets in enumerate(successors):

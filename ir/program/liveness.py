@@ -1,15 +1,18 @@
-"""Which names are live where."""
+"""Which names are live where. Handing a value to a dead name, by copy or edge, is no read."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from minspill.ir.program.function import Block, Edge, Function, Instruction
+from minspill.ir.program.function import Access, Block, Edge, Function, Instruction
+
+_DEF = Access.DEF
 
 
 @dataclass(frozen=True)
 class Liveness:
-    """A block's live parameters are among its `live_in`; a dead one's argument is not read."""
+    """A block's live parameters are among its `live_in`."""
 
+    function: Function
     live_in: dict[str, set[str]]
     live_out: dict[str, set[str]]
 
@@ -18,7 +21,7 @@ class Liveness:
         live = set(self.live_out[block.name])
         for instruction in reversed(block.instructions):
             yield instruction, live
-            _step_back(instruction, live)
+            _step_back(self.function, instruction, live)
 
 
 def passed_on(function: Function, edge: Edge) -> dict[str, str]:
@@ -27,18 +30,12 @@ def passed_on(function: Function, edge: Edge) -> dict[str, str]:
 
 
 def liveness(function: Function) -> Liveness:
-    exposed: dict[str, set[str]] = {}
-    written: dict[str, set[str]] = {}
     predecessors: dict[str, list[str]] = {block.name: [] for block in function.blocks}
     for block in function.blocks:
-        exposed[block.name] = set()
-        for instruction in reversed(block.instructions):
-            _step_back(instruction, exposed[block.name])
-        written[block.name] = {o.value for i in block.instructions for o in i.operands if o.writes}
         for edge in block.edges:
             predecessors[edge.target].append(block.name)
 
-    live_in: dict[str, set[str]] = {name: set() for name in exposed}
+    live_in: dict[str, set[str]] = {name: set() for name in predecessors}
     live_out = {}
     postorder = function.reverse_postorder()[::-1]
     pending = {block.name for block in postorder}
@@ -51,14 +48,22 @@ def liveness(function: Function) -> Liveness:
             for edge in block.edges:
                 passed, wanted = passed_on(function, edge), live_in[edge.target]
                 live.update([passed.get(name, name) for name in wanted] if passed else wanted)
-            live_out[block.name] = live
-            live = (live - written[block.name]) | exposed[block.name]
+            live_out[block.name] = set(live)
+            for instruction in reversed(block.instructions):
+                _step_back(function, instruction, live)
             if live != live_in[block.name]:
                 live_in[block.name] = live
                 pending.update(predecessors[block.name])
-    return Liveness(live_in, live_out)
+    return Liveness(function, live_in, live_out)
 
 
-def _step_back(instruction: Instruction, live: set[str]) -> None:
-    live.difference_update([o.value for o in instruction.operands if o.writes])
-    live.update([o.value for o in instruction.operands if o.reads])
+def _step_back(function: Function, instruction: Instruction, live: set[str]) -> None:
+    operands = instruction.operands
+    if instruction.copy and operands[0].value not in live and function.shares(instruction):
+        return
+    for operand in operands:
+        if operand.access is _DEF:
+            live.discard(operand.value)
+    for operand in operands:
+        if operand.access is not _DEF:
+            live.add(operand.value)

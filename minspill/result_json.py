@@ -8,6 +8,7 @@ from typing import Any
 
 from minspill.ir.options import Options
 from minspill.ir.problem import Problem
+from minspill.models.certificate import Certificate
 from minspill.results import Baseline, Encoding, Failure, Report, Result, Verification
 from minspill.solver.kind import Conflict, Json, Note
 from minspill.solver.kinds import kind_of
@@ -19,12 +20,19 @@ def hash_of(problem: Problem) -> str:
     return hashlib.sha256(repr(problem).encode(errors="backslashreplace")).hexdigest()
 
 
+def certificate_hash_of(certificate: Certificate) -> str:
+    """Shows up an edit that happens to leave the certificate valid. It proves nothing itself."""
+    content = json.dumps([dict(certificate.multipliers), certificate.witness], sort_keys=True)
+    return hashlib.sha256(content.encode()).hexdigest()
+
+
 def encoding_of(result: Result) -> Encoding | None:
     problem, answer = result.problem, result.answer
     if result.encoding or problem is None:
         return result.encoding
     allocation = None if answer is None else kind_of(problem).encode(problem, answer)
-    return Encoding(hash_of(problem), allocation)
+    certificate_hash = certificate_hash_of(result.certificate) if result.certificate else None
+    return Encoding(hash_of(problem), allocation, certificate_hash)
 
 
 def to_json(report: Report[Result] | Report[Verification]) -> str:
@@ -45,7 +53,7 @@ def _lines(record: Mapping[str, Json]) -> str:
 def record_of(result: Result | Verification) -> dict[str, Json]:
     if isinstance(result, Verification):
         return {**asdict(result), "status": result.status}
-    problem_hash, allocation = encoding_of(result) or (None, None)
+    problem_hash, allocation, certificate_hash = encoding_of(result) or (None, None, None)
     record: dict[str, Any] = {
         "input": result.input,
         "name": result.name,
@@ -76,6 +84,7 @@ def record_of(result: Result | Verification) -> dict[str, Json]:
         "allocation": allocation,
         "certificate": certificate
         and {**vars(certificate), "multipliers": dict(certificate.multipliers)},
+        "certificate_hash": certificate_hash,
     }
 
 

@@ -31,6 +31,7 @@ class Encoding(NamedTuple):
 
     problem_hash: str
     allocation: Json
+    certificate_hash: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

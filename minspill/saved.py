@@ -104,7 +104,11 @@ def _result(record: Node) -> Result:
         assignment=record["assignment"].mapping(str, int),
         figures=record["figures"].mapping(int),
         certificate=_certificate(record["certificate"]),
-        encoding=Encoding(problem_hash or "", record["allocation"].value),
+        encoding=Encoding(
+            problem_hash or "",
+            record["allocation"].value,
+            record["certificate_hash"].of(str, _NULL),
+        ),
     )
 
 

@@ -80,7 +80,7 @@ def _allocation(result: Result, verbose: bool) -> Iterator[str]:
     else:
         yield "  nothing is spilled"
     if figures := [f"{name} {value:,}" for name, value in result.figures.items() if value]:
-        yield from wrapped(", ".join(figures))
+        yield from wrapped(", ".join(figures).replace("_", " "))
     notes = result.notes if verbose else result.notes[:_MOST_NOTES]
     for note in notes:
         yield plain(f"  {note.location}: {note.text}" if note.location else f"  {note.text}")
@@ -88,7 +88,7 @@ def _allocation(result: Result, verbose: bool) -> Iterator[str]:
         yield f"  ... and {len(result.notes) - len(notes):,} more; -v shows them"
     if result.assignment and (verbose or len(result.assignment) <= _MOST_NAMES):
         places = [f"{name}={place}" for name, place in result.assignment.items()]
-        yield from listed("assignment", places, None)
+        yield from listed("in one place throughout", places, None)
 
 
 def _overview(results: Sequence[Result]) -> Iterator[str]:

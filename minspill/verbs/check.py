@@ -7,7 +7,7 @@ from typing import Any
 from minspill.batch.tasks import Origin, Request, Task, Verb
 from minspill.ir.errors import InternalError, Rejected
 from minspill.ir.options import Options
-from minspill.result_json import hash_of
+from minspill.result_json import certificate_hash_of, hash_of
 from minspill.results import Result, Verification
 from minspill.solver import prove
 from minspill.solver.budget import Budget
@@ -63,7 +63,7 @@ class _Audit:
         """Raises `Rejected` at the first fault."""
         claim = self.claim
         assert claim.encoding
-        problem_hash, allocation = claim.encoding
+        problem_hash, allocation, certificate_hash = claim.encoding
         _require_coherent(claim, allocated=allocation is not None)
         if claim.status == "unknown":
             self.unverified.append("it has no allocation, and no proof that there is none")
@@ -79,6 +79,11 @@ class _Audit:
             self.unverified.append("optimality, which is not claimed")
         else:
             self._bound(claim.lower_bound)
+        if claim.certificate and certificate_hash not in (
+            None,
+            certificate_hash_of(claim.certificate),
+        ):
+            raise Rejected("altered certificate", "it is not the one that was saved")
 
     def _answer(self, allocation: Any) -> None:
         claim, summary = self.claim, Summary()

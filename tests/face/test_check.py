@@ -39,6 +39,12 @@ def scaling_multipliers(factor):
     return change
 
 
+def nudging_a_multiplier(result):
+    """By too little to change the bound."""
+    multipliers = result["certificate"]["multipliers"]
+    multipliers[min(multipliers)] += 1
+
+
 def one_register_for_all(result):
     result["allocation"] = json.loads(json.dumps(result["allocation"]).replace("r1", "r0"))
 
@@ -73,7 +79,7 @@ def test_a_true_result_is_verified(arguments):
         (setting(problem_hash="0"), "wrong input"),
         (setting(name="other"), "wrong input"),
         (scaling_multipliers(0), "wrong bound"),
-        (scaling_multipliers(100), "wrong bound"),
+        (nudging_a_multiplier, "altered certificate"),
         (scaling_multipliers(-1), "negative"),
         (lambda result: result["certificate"]["multipliers"].update(made_up=1), "bad certificate"),
         (lambda result: result["options"].update(registers=1), "wrong input"),

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -26,6 +26,10 @@ class Budget:
     @property
     def remaining(self) -> float:
         return 0.0 if self.interrupted() else max(0.0, self.deadline - time.monotonic())
+
+    def share(self, fraction: float) -> "Budget":
+        """A part of the time that is left."""
+        return replace(self, deadline=time.monotonic() + self.remaining * fraction)
 
     def require_time(self) -> None:
         if not self.remaining:

@@ -35,7 +35,7 @@ def estimated(function: Function) -> Function:
     for source, targets in enumerate(successors):
         for target in targets:
             predecessors[target].append(source)
-    loops = _loops(predecessors)
+    loops = loops_around(predecessors)
     chances = [_probabilities(b, successors[i], loops[i], loops) for i, b in enumerate(order)]
     _add_exits(successors, predecessors, chances)
     runs = _expected_runs(successors, chances)
@@ -55,7 +55,7 @@ def profiled(function: Function, path: Path) -> Function:
     for location, name, source, target, count in _profile_rows(path):
         if name == function.name:
             block = function.block_named.get(source)
-            if block is None or target not in (edge.target for edge in block.edges):
+            if block is None or target not in _successors(block):
                 raise InputError(location, f"{name} has no edge from {source} to {target}")
             taken = counts.setdefault(source, {})
             taken[target] = taken.get(target, 0) + count
@@ -64,13 +64,18 @@ def profiled(function: Function, path: Path) -> Function:
         taken = counts.get(block.name, {})
         if not any(taken.values()):
             return block
-        targets = [edge.target for edge in block.edges]
+        targets = _successors(block)
         edges = (
-            replace(e, weight=taken.get(e.target, 0) / targets.count(e.target)) for e in block.edges
+            replace(edge, weight=taken.get(target, 0) / targets.count(target))
+            for edge, target in zip(block.edges, targets, strict=True)
         )
         return replace(block, edges=tuple(edges))
 
     return estimated(replace(function, blocks=tuple(map(weighted, function.blocks))))
+
+
+def _successors(block: Block) -> list[str]:
+    return [edge.stands_for or edge.target for edge in block.edges]
 
 
 def _profile_rows(path: Path) -> list[tuple[Location, str, str, str, int]]:
@@ -96,7 +101,7 @@ def _with_counts(function: Function, counts: Mapping[str, tuple[int, list[int]]]
     return replace(function, blocks=tuple(blocks))
 
 
-def _loops(predecessors: list[list[int]]) -> list[set[int]]:
+def loops_around(predecessors: list[list[int]]) -> list[set[int]]:
     """For each block, in reverse postorder, the headers of the loops around it."""
     loops: list[set[int]] = [set() for _ in predecessors]
     for header, sources in enumerate(predecessors):

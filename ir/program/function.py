@@ -93,6 +93,7 @@ class Edge:
     weight: float | None = None  # relative to the block's other edges; None: estimate it
     frequency: int = 0
     splittable: bool = True  # code may go on it
+    stands_for: str | None = None  # the successor that a profile names, if not `target`
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,8 +11,9 @@ from minspill.models.program.plan import Plan
 from minspill.solver.program import shapes
 from minspill.solver.program.bridge import Unrealisable, allocation_of
 from minspill.solver.program.colouring import Colourer
+from minspill.solver.program.masks import Masks, Span
 from minspill.solver.program.repair import repair
-from minspill.solver.program.spans import Span, Wishes, register_wishes
+from minspill.solver.program.spans import Wishes, register_wishes
 
 K = TypeVar("K", bound=Hashable)
 V = TypeVar("V")
@@ -54,24 +55,22 @@ def finish(flow: Flow, layout: Layout, plan: Plan) -> Allocation:
 
 
 def _coloured_spans(flow: Flow, plan: Plan) -> list[Span]:
-    machine = flow.machine
-    index = {register.name: number for number, register in enumerate(machine.registers)}
-    blocks = [sum(1 << index[other] for other in machine.overlapping[name]) for name in index]
-    order = {
-        each.name: {index[n]: at for at, n in enumerate(each.registers)} for each in machine.classes
-    }
-    taxed = [register.first_use > 0 for register in machine.registers]
-    wishes = register_wishes(flow, plan)
+    machine, masks = flow.machine, Masks(flow, plan.withheld)
+    wishes = register_wishes(flow, plan, masks)
     if len(flow.shapes) > 1:
-        _confine_to_palettes(flow, plan, wishes.spans, index)
-
-    def rank(span: Span, colour: int) -> int:
-        return taxed[colour] * len(index) + order[span.strand.register_class.name][colour]
-
-    colourer = Colourer(flow, wishes, blocks, rank)
+        masks.palettes = shapes.palettes(flow, plan, wishes.spans)
+    for span in wishes.spans:
+        span.allowed = masks.allowed(span)
+    ranks = {}
+    for each in machine.classes:
+        free_first = sorted(each.registers, key=lambda name: machine.register_named[name].first_use)
+        ranks[each.name] = {masks.colour[name]: rank for rank, name in enumerate(free_first)}
+    colourer = Colourer(
+        flow, wishes, masks.blocks, lambda s, colour: ranks[s.strand.register_class.name][colour]
+    )
     _colour_homes(colourer)
     colourer.colour_all()
-    repair(flow, colourer)
+    repair(masks, colourer)
     return wishes.spans
 
 
@@ -85,28 +84,13 @@ def _colour_homes(colourer: Colourer) -> None:
         colourer.paint(unit.spans, colourer.free(unit.spans))
 
 
-def _confine_to_palettes(flow: Flow, plan: Plan, spans: list[Span], index: dict[str, int]) -> None:
-    shaped = [span for span in spans if span.strand.value.shape]
-    demands: list[Counter[str]] = [Counter() for _ in range(2 * len(flow.steps))]
-    for span in shaped:
-        for station in range(span.first, span.last + 1):
-            if not any(f.first < span.first <= f.last for f in span.friends):
-                demands[station][span.strand.value.shape or ""] += 1
-    palettes = shapes.palettes(flow, plan, demands)
-    for span in shaped if palettes else ():
-        assert palettes is not None
-        for palette in (palettes[span.first], palettes[span.last]):
-            own = (name for name, shape in palette.items() if shape == span.strand.value.shape)
-            span.allowed &= sum(1 << index[name] for name in own)
-
-
 def _numbered_slots(flow: Flow, plan: Plan, own_slots: OwnSlots) -> list[tuple[Span, Home, Slot]]:
     by_tier: dict[str, list[tuple[Span, Home]]] = {}
     for strand, homes in plan.saved.items():
         waiting = [ref for ref in strand.refs if ref in plan.in_memory]
         for home, ranges in homes.items():
             for first, last in ranges:
-                span = Span(strand, first, last, 0)
+                span = Span(strand, first, last)
                 span.operands = [ref for ref in waiting if _serves(flow, span, home, ref)]
                 by_tier.setdefault(home.transfer.tier, []).append((span, home))
     numbered = []

@@ -1,19 +1,13 @@
 """Gives spans colours greedily, keeping together as much of each web as the hottest links ask."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import reduce
 from operator import or_
 
 from minspill.models.program.flow import Flow
-from minspill.solver.program.spans import Span, Wishes
-
-
-def colours_in(mask: int) -> Iterator[int]:
-    while mask:
-        lowest = mask & -mask
-        yield lowest.bit_length() - 1
-        mask ^= lowest
+from minspill.solver.program.masks import Span, colours_in
+from minspill.solver.program.spans import Wishes
 
 
 @dataclass(eq=False, slots=True)

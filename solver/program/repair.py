@@ -4,20 +4,20 @@ from collections.abc import Iterator
 
 from minspill.models.program.flow import Flow
 from minspill.solver.program.bridge import Unrealisable
-from minspill.solver.program.colouring import Colourer, colours_in
-from minspill.solver.program.spans import Span
+from minspill.solver.program.colouring import Colourer
+from minspill.solver.program.masks import Masks, Span, colours_in
 
 _MOST_TRIES = 5_000  # for one run
 
 
-def repair(flow: Flow, colourer: Colourer) -> None:
+def repair(masks: Masks, colourer: Colourer) -> None:
     """Afterwards every span has a colour. Raises `Unrealisable`."""
-    spans = colourer.wishes.spans
+    flow, spans = masks.flow, colourer.wishes.spans
     for span in [each for each in spans if each.colour is None]:
         if span.at_home:
             raise Unrealisable
         if len(colourer.unit_of[span].spans) == 1 and not span.friends:
-            _chop(flow, colourer, span)
+            _chop(masks, colourer, span)
     runs = {
         flow.run(at // 2) for s in spans if s.colour is None for at in range(s.first, s.last + 1)
     }
@@ -27,38 +27,43 @@ def repair(flow: Flow, colourer: Colourer) -> None:
     inside: dict[tuple[int, int], list[Span]] = {run: [] for run in sorted(runs)}
     borders = sorted({border for first, last in runs for border in (first, last + 1)})
     for span in list(spans):
-        for part in _split(spans, span, [b for b in borders if span.first < b <= span.last]):
+        for part in _split(masks, spans, span, [b for b in borders if span.first < b <= span.last]):
             if (run := flow.run(part.first // 2)) in inside:
                 inside[run].append(part)
     for parts in inside.values():
         _RunSearch(flow, colourer, parts).solve()
 
 
-def _split(spans: list[Span], span: Span, borders: list[int]) -> list[Span]:
+def _split(masks: Masks, spans: list[Span], span: Span, borders: list[int]) -> list[Span]:
     parts = [span]
     for border in borders:
         earlier = parts[-1]
-        later = Span(span.strand, border, earlier.last, span.allowed, [], span.colour)
+        later = Span(span.strand, border, earlier.last, colour=span.colour, chosen=span.chosen)
         later.operands = [ref for ref in earlier.operands if 2 * ref.step >= border]
         earlier.operands = [ref for ref in earlier.operands if 2 * ref.step < border]
         later.consumed, earlier.consumed = earlier.consumed, False
         later.at_home, earlier.last = span.at_home, border - 1
         parts.append(later)
+    for part in parts if borders else ():
+        part.allowed = masks.allowed(part)
     spans += parts[1:]
     return parts
 
 
-def _chop(flow: Flow, colourer: Colourer, span: Span) -> None:
+def _chop(masks: Masks, colourer: Colourer, span: Span) -> None:
     """Cover a span with the longest parts for which a register is free."""
     borders, mask, station = [], -1, span.first
     while station <= span.last:
-        last = min(span.last, flow.run(station // 2)[1])
-        here = colourer.free([Span(span.strand, station, last, span.allowed)])
+        last = min(span.last, masks.flow.run(station // 2)[1])
+        operands = [ref for ref in span.operands if station // 2 <= ref.step <= last // 2]
+        probe = Span(span.strand, station, last, operands, chosen=span.chosen)
+        probe.allowed = masks.allowed(probe)
+        here = colourer.free([probe])
         if not mask & here:
             borders += [station] if station > span.first else []
             mask = -1
         mask, station = mask & here, last + 1
-    for part in _split(colourer.wishes.spans, span, borders):
+    for part in _split(masks, colourer.wishes.spans, span, borders):
         colourer.paint([part], colourer.free([part]))
 
 

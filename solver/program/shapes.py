@@ -10,6 +10,7 @@ from minspill.models.program.layout import Layout
 from minspill.models.program.plan import Plan
 from minspill.models.program.pressure import loses_shape
 from minspill.solver.program.bridge import Unrealisable
+from minspill.solver.program.masks import Span
 
 T = TypeVar("T")
 Shapes = dict[str, str]  # by register
@@ -90,13 +91,19 @@ def configure(flow: Flow, layout: Layout, planned: set[Gap] | None) -> None:
     ]
 
 
-def palettes(flow: Flow, plan: Plan, demands: list[Counter[str]]) -> list[Shapes] | None:
+def palettes(flow: Flow, plan: Plan, spans: list[Span]) -> list[Shapes] | None:
     """For each station, a share of the registers for each shape that lasts until the plan
     reconfigures. None if the plan has no such shares."""
     classes = {name for name, _ in flow.shaped_classes}
     if plan.reconfigures is None or len(classes) != 1:
         return None
     registers = flow.machine.allowed(classes.pop())
+    demands: list[Counter[str]] = [Counter() for _ in range(2 * len(flow.steps))]
+    for span in spans:
+        is_copy = any(friend.first < span.first for friend in span.friends)
+        if (shape := span.strand.value.shape) and not is_copy:
+            for station in range(span.first, span.last + 1):
+                demands[station][shape] += 1
     needs, passed, _ = _hoist(flow, demands, plan.reconfigures, lambda _, own, later: own | later)
     region = [[station] for station in range(len(needs))]
     for one, other in passed:

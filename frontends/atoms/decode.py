@@ -1,26 +1,29 @@
 """From the body of an atom to what each word reads and writes, by the MIPS I encoding alone."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from minspill.frontends.atoms.expressions import (
     FIELDS,
+    REGISTER_FIELDS,
     Encoding,
     Evaluator,
     Label,
     Named,
     Unknown,
     Value,
+    is_symbol,
     leaves,
     number,
 )
 from minspill.frontends.atoms.program import Flow, Operand, Storage, Word
 from minspill.frontends.atoms.registers import NAMES, RETURN_ADDRESS, ZERO
-from minspill.frontends.atoms.tokens import Origin, Token, names, split, text_at
+from minspill.frontends.atoms.tokens import Origin, Token, names, split
 from minspill.ir.errors import InputError, Location
 
-RS, RT, RD, IMMEDIATE = "enc_rs", "enc_rt", "enc_rd", "enc_imm"
+RS, RT, RD = REGISTER_FIELDS
+IMMEDIATE = "enc_imm"
 LINK = "link"  # stands for RA where a field would
 
 
@@ -151,14 +154,6 @@ def _completes(first: Value, second: Value) -> bool:
     return same and low is not None and offsets.get(LWL) == low + 3
 
 
-def symbols_in(tokens: Sequence[Token], evaluate: Evaluator) -> Iterator[Operand]:
-    for index, token in enumerate(tokens):
-        if token.is_name and text_at(tokens, index - 1) not in (".", "->"):
-            value = evaluate.scope.get(token.value)
-            if isinstance(value, Operand) and value.storage is Storage.SYMBOL:
-                yield value
-
-
 @dataclass
 class Body:
     """An atom's words, decoded where `evaluate` says what the names in them mean."""
@@ -205,21 +200,18 @@ class Body:
         word = Word(location, origin)
         if self.open_words and isinstance(value, Operand) and value.storage is Storage.SLOT:
             return word
-        mentioned = list(symbols_in(tokens, self.evaluate))
         try:
-            encoding = _encoding(value)
-            word = self._instruction(word, index, encoding)
-            in_register_fields = [encoding.fields.get(name) for name in (RS, RT, RD)]
-            if stray := [symbol for symbol in mentioned if symbol not in in_register_fields]:
-                raise _Unreadable(f"`{stray[0].name}` is used, but not as a register")
+            return self._instruction(word, index, _encoding(value))
         except _Unreadable as cause:
             fault = f"cannot read this word{word.via}: {cause}"
-            if mentioned:
+            if any(self.evaluate.symbols_in(tokens)):
                 raise InputError(location, fault) from None
             return Word(location, origin, flow=Flow.UNKNOWN, fault=fault)
-        return word
 
     def _instruction(self, word: Word, index: int, encoding: Encoding) -> Word:
+        for name, value in encoding.fields.items():
+            if name not in REGISTER_FIELDS and is_symbol(value):
+                raise _Unreadable(f"`{value.name}` is used, but not as a register")
         form, opcode = _form(encoding), _constant(encoding, "enc_op")
         reads = [_operand(encoding, name) for name in form.reads]
         write = _operand(encoding, form.write) if form.write else None

@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias, TypeGuard
 
 from minspill.frontends.atoms.program import Operand, Storage
 from minspill.frontends.atoms.shapes import SCALAR, Shape, Types
@@ -18,6 +18,7 @@ FIELDS = {  # the shift and the mask of each
     "enc_fc": (0, 0x3F),
     "enc_imm": (0, 0xFFFF),
 }
+REGISTER_FIELDS = ("enc_rs", "enc_rt", "enc_rd")
 
 
 class Named(NamedTuple):
@@ -86,6 +87,10 @@ def number(value: Value | None) -> int | None:
     if isinstance(value, Named):
         return value.number
     return value if isinstance(value, int) else None
+
+
+def is_symbol(value: Value | None) -> TypeGuard[Operand]:
+    return isinstance(value, Operand) and value.storage is Storage.SYMBOL
 
 
 def leaves(value: Value) -> Iterator[Value]:
@@ -158,6 +163,13 @@ class Evaluator:
             return Unknown()
         return value if end == len(tokens) else _lost(value)
 
+    def symbols_in(self, tokens: Sequence[Token]) -> Iterator[Operand]:
+        for index, token in enumerate(tokens):
+            if token.is_name and text_at(tokens, index - 1) not in (".", "->"):
+                value = self.scope.get(token.value)
+                if is_symbol(value):
+                    yield value
+
     def _expression(self, tokens: Sequence[Token], index: int, floor: int = 0) -> tuple[Value, int]:
         value, index = self._unary(tokens, index)
         while (symbol := text_at(tokens, index)) in _BINARY and _BINARY[symbol][0] > floor:
@@ -199,6 +211,8 @@ class Evaluator:
         if text in FIELDS:
             parts, end = arguments(tokens, index)
             value = self(parts[0]) if len(parts) == 1 else Unknown(text)
+            if isinstance(value, Unknown) and text not in REGISTER_FIELDS:
+                value = next(self.symbols_in(tokens[index:end]), value)  # for the decoder to refuse
             shift, mask = FIELDS[text]
             return Encoding(((number(value) or 0) & mask) << shift, {text: value}), end
         if text == "atom_offset":

@@ -35,7 +35,8 @@ class Step:
         """The reads that do not see a load made by the step before."""
         if self.is_callee:
             return ()
-        return self.reads[:1] if self.word.partial else self.reads
+        merges = self.word.partial and self.reads[-1:] == self.writes
+        return self.reads[:-1] if merges else self.reads
 
 
 class _Callee(NamedTuple):

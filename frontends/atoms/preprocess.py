@@ -23,7 +23,7 @@ from minspill.frontends.atoms.tokens import Origin, Token, split
 from minspill.ir.errors import InputError, Location
 
 MAX_INCLUDE_DEPTH = 100
-MAX_EXPANDED_TOKENS = 10_000_000
+MAX_EXPANDED_TOKENS = 500_000  # for one word or statement
 
 HELD_BACK = frozenset(
     {
@@ -110,13 +110,17 @@ class _Recorder(_Strict):
     def fail(self, cause: str) -> NoReturn:
         raise InputError(_location(self.lastdirective), cause)
 
+    def evalexpr(self, tokens: list[Any]) -> Any:
+        return super().evalexpr(tokens) if tokens else self.fail("malformed #if")
+
     def include(self, tokens: list[Any], original_line: list[Any]) -> Iterator[Any]:
         spelled = re.fullmatch(r'"(.+)"|<(.+)>', "".join(token.value for token in tokens))
         if not spelled:
             self.fail('#include needs "FILE" or <FILE>')
         name = Path(spelled[0][1:-1].replace("\\", "/"))
         beside = [path.parent for path in reversed(self.open_files)] if spelled[1] else []
-        places = [Path(os.path.normpath(folder / name)) for folder in (*beside, *self.search)]
+        folders = (*beside[:1], *self.search, *beside[1:])
+        places = [Path(os.path.normpath(folder / name)) for folder in dict.fromkeys(folders)]
         generated = bool(places) and "gen" in (*name.parts[:-1], places[0].parent.name)
         if generated and GENERATED.search(name.name):
             if name.name == HEADER.name:
@@ -187,19 +191,18 @@ class _Expander(_Strict):
 
     def expand(self, text: Iterable[Token]) -> Iterator[Token]:
         for piece in _pieces(text):
-            place = piece[0].location
+            place, self.produced = piece[0].location, 0
             try:
                 expanded = self.expand_macros(piece)
             except (RecursionError, OverflowError):
                 raise InputError(place, "macros nest too deeply or expand too far") from None
             yield from (token for token in expanded if token.type not in BLANKS)
 
-    def macro_expand_args(self, macro: Macro, args: list[Any]) -> Any:
-        replacement = super().macro_expand_args(macro, args)
-        self.produced += len(replacement)
+    def expand_macros(self, tokens: list[Token], expanding_from: Sequence[str] = ()) -> Any:
+        self.produced += len(tokens)
         if self.produced > MAX_EXPANDED_TOKENS:
             raise OverflowError
-        return replacement
+        return super().expand_macros(tokens, list(expanding_from))
 
 
 def _marked(component: Component) -> list[Token]:

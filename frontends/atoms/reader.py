@@ -12,7 +12,7 @@ from minspill.frontends.atoms.components import (
     info_after,
     procedure_at,
 )
-from minspill.frontends.atoms.decode import Body, symbols_in
+from minspill.frontends.atoms.decode import Body
 from minspill.frontends.atoms.expressions import (
     Evaluator,
     Named,
@@ -257,7 +257,7 @@ class _Reader:
         self.calls[self.tokens[index].value].append(values)
         for part, value in zip(parts, values, strict=True):
             passed = list(leaves(value))
-            for symbol in symbols_in(part, self.evaluate):
+            for symbol in self.evaluate.symbols_in(part):
                 if symbol not in passed:
                     self.program.seen_by_c.setdefault(symbol.cell, part[0].location)
         return end

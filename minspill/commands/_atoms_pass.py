@@ -86,17 +86,17 @@ def _deliver(
 
 
 def _transcript(
-    report: Report[Result], lines: list[str], errors: list[str], code: int, as_json: bool
+    report: Report[Result], lines: list[str], errors: list[str], code: ExitCode, as_json: bool
 ) -> Transcript:
     context = click.get_current_context()
     colour, context.color = context.color, True  # styles are dropped, if need be, on replay
     with redirect_stdout(io.StringIO()) as out, redirect_stderr(io.StringIO()) as err:
         try:
-            finish(report, lines, ExitCode(code), as_json=as_json)
+            finish(report, lines, code, as_json=as_json)
         except click.exceptions.Exit as ending:
-            code = ending.exit_code
+            status = int(ending.exit_code)
     context.color = colour
-    return Transcript(out.getvalue(), err.getvalue() + "".join(f"{it}\n" for it in errors), code)
+    return Transcript(out.getvalue(), err.getvalue() + "".join(f"{it}\n" for it in errors), status)
 
 
 def run_pass(

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from minspill.frontends.amx.shapes import Shape, Tracer
+from minspill.frontends.amx.shapes import Extent, Shape, Tracer
 from minspill.frontends.amx.syntax import Statement, value_of
 from minspill.ir.errors import InputError
 
@@ -25,6 +25,10 @@ class Operation:
     result: Shape | None
     reads: tuple[tuple[str, Shape], ...] = ()
     address: tuple[str, ...] = ()  # the pointer and the stride, as they are written
+
+    def uses(self, extent: Extent) -> bool:
+        shapes = (self.result, *(shape for _, shape in self.reads))
+        return any(extent in shape for shape in shapes if shape)
 
 
 @dataclass(frozen=True)

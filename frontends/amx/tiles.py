@@ -58,8 +58,10 @@ class Tiles:
         return {label: self.origin(statement.incoming[label]) for label in predecessors}
 
     def is_zero(self, origin: str) -> bool:
-        operation = self.operations.get(self.flow.producer(origin))  # type: ignore[arg-type]
-        return origin in BLANK or (operation is not None and operation.name == ZERO)
+        producer = self.flow.producer(origin)
+        if producer is None or producer not in self.operations:
+            return origin in BLANK
+        return self.operations[producer].name == ZERO
 
     def foreign_type(self, origin: str, location: Location) -> str:
         is_defined = origin in self.flow.definition.parameters or self.flow.producer(origin)
@@ -156,8 +158,16 @@ class Tiles:
         """Whether code on the edges into a phi may use a shape, which is then surely legal."""
         label = self.flow.home[self.phis[phi]].label
         return self._is_known_before(shape, self.phis[phi]) and all(
-            self._is_bound_to_use(label, extent) for extent in shape if extent.inputs
+            self._has_used(label, extent) or self._is_bound_to_use(label, extent)
+            for extent in shape
+            if extent.inputs
         )
+
+    def _has_used(self, label: str, extent: Extent) -> bool:
+        homes = (
+            self.flow.home[s].label for s, each in self.operations.items() if each.uses(extent)
+        )
+        return any(home != label and self.flow.dominates(home, label) for home in homes)
 
     def _is_known_before(self, shape: Shape, statement: Statement) -> bool:
         """Whether the shape is computed before the statement's block begins."""
@@ -173,8 +183,7 @@ class Tiles:
             nonlocal escapes
             for statement in self.flow.blocks[label].statements:
                 if operation := self.operations.get(statement):
-                    shapes = [operation.result, *(shape for _, shape in operation.reads)]
-                    if any(extent in shape for shape in shapes if shape):
+                    if operation.uses(extent):
                         return []
                 elif statement.result in extent.inputs or self.effects.is_call(statement):
                     escapes = True

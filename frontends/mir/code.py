@@ -16,7 +16,7 @@ class CodeBlock:
     label: str
     items: list[Item] = field(default_factory=list)
     successors: dict[str, int | None] = field(default_factory=dict)
-    arrivals: tuple[str, ...] = ()  # live-ins that no predecessor provides
+    arrivals: tuple[str, ...] = ()  # live-ins that are not ours to work out
     live_in: set[str] = field(default_factory=set)  # spelled, as `$f10_d`
 
     @property
@@ -59,8 +59,7 @@ class Code:
                 block.live_in = live
 
     def live_out(self, block: CodeBlock) -> set[str]:
-        following = (self.blocks[name] for name in block.successors)
-        return {name for each in following for name in each.live_in if name not in each.arrivals}
+        return set().union(*(self.blocks[name].live_in for name in block.successors))
 
     def backwards(self, block: CodeBlock) -> Iterator[tuple[Item, set[str]]]:
         """Each item, last first, with the registers that are live after it."""

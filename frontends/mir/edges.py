@@ -2,8 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
+from itertools import count
 
 from minspill.frontends.mir import opcodes
 from minspill.frontends.mir.code import Code, CodeBlock, Item
@@ -26,14 +26,15 @@ def retargeted(text: str, renamed: dict[str, str]) -> str:
     return BLOCK_REFERENCE.sub(new, text)
 
 
-@dataclass
 class EdgePlacer:
     """Every block ends in explicit jumps here. LLVM lays the blocks out, and drops idle jumps."""
 
-    code: Code
-    flow: Flow
-    fresh_names: Iterator[str]
-    tables: dict[int, dict[str, str]] = field(default_factory=dict)  # jump tables' new targets
+    def __init__(self, code: Code, flow: Flow) -> None:
+        self.code = code
+        self.flow = flow
+        last = max(int(name.removeprefix("bb.")) for name in code.blocks)
+        self.fresh_names = (f"bb.{number}" for number in count(last + 1))
+        self.tables: dict[int, dict[str, str]] = {}  # the new targets in each jump table
 
     def place(self, edges: dict[tuple[str, str], list[Item]]) -> None:
         blocks = self.code.blocks

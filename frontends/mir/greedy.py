@@ -135,14 +135,14 @@ def _fewest_saved(function: Function) -> int:
     total = 0
     for file in {each.registers for each in machine.classes if each.name in riscv.FILES}:
         ours = {v.name for v in function.values if machine.allowed(v.register_class) == file}
-        free = sum(not machine.register_named[name].first_use for name in file)
+        free = {name for name in file if not machine.register_named[name].first_use}
         needed = 0
         for block in function.blocks:
             for instruction, after in live.backwards(block):
                 held = after & ours
-                needed = max(needed, len(held) - free)
+                needed = max(needed, len(held) - len(free))
                 if instruction.clobbers:
-                    written = (o.value for o in instruction.operands if o.writes)
-                    needed = max(needed, len(held.difference(written)))
+                    held.difference_update(o.value for o in instruction.operands if o.writes)
+                    needed = max(needed, len(held) - len(free.difference(instruction.clobbers)))
         total += needed
     return total

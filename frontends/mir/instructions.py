@@ -34,7 +34,7 @@ class Translator:
         arguments = (o for o in source.records("fixedStack") if o.get("isImmutable") == "true")
         self.immutable = {f"%fixed-stack.{each.get('id')}" for each in arguments}
         self.recipes: dict[str, Statement] = {opcodes.UNDEFINED: _UNDEFINED}
-        self.has_calls = False
+        self.overwritten: set[str] = set()  # whatever the allocation, so they are saved anyway
 
     def step(self, statement: Statement) -> Step:
         opcode, location = statement.opcode, Location(self.file, statement.line)
@@ -46,6 +46,7 @@ class Translator:
             raise InputError(location, f"{opcode} is not modelled")
         ties = self._ties(statement, location)
         operands, binding = self._operands(statement, location, ties)
+        self.overwritten.update(o.within for o in operands if o.writes and o.within)
         instruction = Instruction(
             opcode,
             tuple(operands),
@@ -133,7 +134,7 @@ class Translator:
         if abi is None:
             cause = f"the call's register mask {mask.partition('(')[0]} is not modelled"
             raise InputError(location, cause)
-        self.has_calls = True
+        self.overwritten.add(riscv.RETURN_ADDRESS)
         return riscv.clobbered(self.values.subtarget, abi, self.has_floats)
 
     def _recipe(self, statement: Statement) -> Recipe | None:

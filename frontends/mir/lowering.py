@@ -32,11 +32,6 @@ class Lowered:
     classes: dict[str, str]  # of virtual registers, as declared
 
 
-def after_call(name: str) -> str:
-    """The problem's name for the part of a block that runs only if its call does not throw."""
-    return f"{name}.returned"
-
-
 def lower(source: MirFunction, subtarget: riscv.Subtarget, load_price: int) -> Lowered:
     """Raises `InputError` for what is not modelled."""
     for key, what in _UNMODELLED.items():
@@ -78,7 +73,7 @@ class _Lowering:
             cause = "doubles under an ABI that saves only floats are not modelled"
             raise InputError(self.source.location, cause)
         classes = (*files, *sorted(self.values.narrow))
-        return riscv.machine(self.subtarget, classes, self.translator.has_calls)
+        return riscv.machine(self.subtarget, classes, frozenset(self.translator.overwritten))
 
     def parts(self, block: MirBlock) -> list[Block]:
         self.values.holding.clear()
@@ -115,19 +110,14 @@ class _Lowering:
         if not calls:
             cause = f"{block.name} leads to a landing pad but has no labelled call"
             raise InputError(block.location, cause)
-        statement, call, binding = steps[calls[-1]]
-        between = steps[calls[-1] + 1 : end + 1]
-        before = [
-            *steps[: calls[-1]],
-            Step(statement, call and replace(call, terminator=True), binding),
-            *(step for step in between if not step.instruction),
-        ]
-        after = [*(step for step in between if step.instruction), *steps[end + 1 :]]
+        *before, (statement, call, binding) = steps[: calls[-1] + 1]
+        before.append(Step(statement, call and replace(call, terminator=True), binding))
+        after = steps[len(before) :]
         thrown = tuple(edge for edge in block.edges if self.flow.is_pad(edge.target))
         normal = tuple(edge for edge in block.edges if edge not in thrown)
         weights = [edge.weight for edge in block.edges if edge.weight is not None]
         returns = sum(edge.weight or 0 for edge in normal) if weights else None
-        onward = Edge(after_call(block.name), weight=returns)
+        onward = Edge(f"{block.name}.returned", weight=returns)
         return [
             self.filled(replace(block, edges=(onward, *thrown)), before),
             self.filled(Block(onward.target, edges=normal, location=block.location), after),

@@ -106,12 +106,11 @@ def whole_class(name: str) -> str | None:
     return name[:5] if name.startswith("fpr") else "gpr"
 
 
-@cache
-def machine(subtarget: Subtarget, classes: tuple[str, ...], has_calls: bool) -> Machine:
-    """A machine with these classes. A function that calls saves its return address anyway."""
+def machine(subtarget: Subtarget, classes: tuple[str, ...], overwritten: frozenset[str]) -> Machine:
+    """A machine with these classes. The registers `overwritten` cost nothing more to use."""
     transfers = (Transfer(STACK, PRICES.load, PRICES.store),)
     held = {name: members(name, subtarget) for name in classes}
-    saved = SAVED[subtarget.abi] + (() if has_calls else (RETURN_ADDRESS,))
+    saved = {*SAVED[subtarget.abi], RETURN_ADDRESS} - overwritten
     return Machine(
         f"riscv{subtarget.bits}",
         tuple(

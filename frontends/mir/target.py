@@ -9,7 +9,7 @@ from minspill.frontends.mir.greedy import counted
 from minspill.frontends.mir.lowering import Lowered, lower
 from minspill.frontends.mir.module import Module
 from minspill.frontends.mir.syntax import MirFile, read_mir
-from minspill.frontends.mir.toolchain import PARTLY_ALLOCATED
+from minspill.frontends.mir.toolchain import PARTLY_ALLOCATED, has_landing_pads
 from minspill.frontends.mir.writer import write_function
 from minspill.frontends.target import Diagnostic, Incumbent, Refusal, Solved, Source, Target
 from minspill.ir.errors import InputError, Location
@@ -57,6 +57,10 @@ class MirTarget(Target[Syntax]):
     def write(self, source: Source[Syntax], solved: Sequence[Solved], options: Options) -> str:
         """A function that was not allocated is left as it was, for LLVM's own allocator."""
         file, lowered = source.syntax.file, source.syntax.lowered
+        for function in file.functions:
+            if has_landing_pads(function.text):
+                cause = f"{function.name} catches exceptions, and llc cannot finish such MIR"
+                raise InputError(function.location, cause)
         written = {
             each.problem.name: write_function(lowered[each.problem.name], each.problem, each.answer)
             for each in solved

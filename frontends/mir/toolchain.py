@@ -1,6 +1,7 @@
 """Running clang and llc around an allocation: C to MIR, and MIR to a program."""
 
 import re
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -49,23 +50,29 @@ def machine_ir(llvm_ir: Path, output: Path) -> Path:
     return llc(llvm_ir, output, f"-stop-before={BEFORE_ALLOCATION}")
 
 
-def has_functions(mir: Path) -> bool:
-    return "\nname:" in read_text(mir)
+def has_functions(mir: str) -> bool:
+    return "\nname:" in mir
 
 
-def finish(allocated: Path, output: Path, *options: str) -> Path:
+def has_landing_pads(mir: str) -> bool:
+    """MIR leaves out the tables that lead to them, so llc cannot finish such a file."""
+    return re.search(r"^\s*bb\.\d.*\blanding-pad\b", mir, re.M) is not None
+
+
+def finish(allocated: Path, output: Path) -> Path:
     """Assembly for allocated MIR, verified after every pass."""
     partly = read_text(allocated).startswith(PARTLY_ALLOCATED)
     start = f"-start-before={BEFORE_ALLOCATION}" if partly else f"-start-after={AFTER_ALLOCATION}"
-    return llc(allocated, output, start, "-verify-machineinstrs", *options)
+    return llc(allocated, output, "-x=mir", start, "-verify-machineinstrs")
 
 
 def run(tool: str, *arguments: str | Path) -> str:
-    """Run one of LLVM's tools, and return its output. Raises `InputError` if it fails."""
+    """Run one of LLVM's tools, passing its messages on. Raises `InputError` if it fails."""
     program = find_tool(f"{tool}-{LLVM_VERSION}", Options()) or find_tool(tool, Options())
     if program is None:
         raise InputError(Location(tool), f"not found; install LLVM {LLVM_VERSION}")
     done = run_tool(program, [str(each) for each in arguments], "")
+    sys.stderr.write(done.stderr)
     if done.returncode:
-        raise InputError(Location(program), f"it failed:\n{done.stderr[:4000].rstrip()}")
+        raise InputError(Location(program), f"it failed with exit code {done.returncode}")
     return done.stdout

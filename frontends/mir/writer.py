@@ -2,14 +2,13 @@
 
 import re
 from dataclasses import replace
-from itertools import count
 
 from minspill.frontends.mir import opcodes, riscv
 from minspill.frontends.mir.code import Code, CodeBlock, Item
-from minspill.frontends.mir.edges import CERTAIN, EdgePlacer, jump, retargeted
+from minspill.frontends.mir.edges import EdgePlacer, jump, retargeted
 from minspill.frontends.mir.frame import Frame
 from minspill.frontends.mir.instructions import Step
-from minspill.frontends.mir.lowering import Lowered, after_call
+from minspill.frontends.mir.lowering import Lowered
 from minspill.frontends.mir.moves import Copy, free_register, in_turn
 from minspill.frontends.mir.statement import Reg, Statement
 from minspill.frontends.mir.syntax import MirBlock
@@ -37,17 +36,10 @@ class _Writer:
         self.allocation = allocation
         self.subtarget = lowered.subtarget
         self.frame = Frame(lowered.source, lowered.subtarget)
-        last = max(int(block.name[3:]) for block in lowered.source.blocks)
-        self.fresh_names = (f"bb.{number}" for number in count(last + 1))
-        self.names = {  # of the problem's blocks, as written
-            block.name: block.name if block.name in lowered.flow.named else next(self.fresh_names)
-            for block in function.blocks
-        }
 
     def document(self) -> str:
-        blocks = [part for block in self.lowered.source.blocks for part in self.parts(block)]
-        code = Code(self.subtarget, {block.name: block for block in blocks})
-        placer = EdgePlacer(code, self.lowered.flow, self.fresh_names)
+        code = Code(self.subtarget, {b.name: self.block(b) for b in self.lowered.source.blocks})
+        placer = EdgePlacer(code, self.lowered.flow)
         placer.place(self.edge_code())
         code.find_live_ins()
         self.order_moves(code)
@@ -68,24 +60,21 @@ class _Writer:
 
     # Blocks
 
-    def parts(self, source: MirBlock) -> list[CodeBlock]:
-        named = self.function.block_named
-        if source.name not in named:  # unreachable, though something may still name it
-            return [CodeBlock(source.name, source.label)]
-        parts = [self.block(named[source.name], source.label)]
-        if returned := named.get(after_call(source.name)):
-            parts.append(self.block(returned, f"{self.names[returned.name]}:"))
-            parts[0].items.append(jump(parts[1].name))
-        flow = self.lowered.flow
-        if (following := flow.falls_into(source)) and following in parts[-1].successors:
-            parts[-1].items.append(jump(following))
-        arrives = flow.is_entered(source)
-        parts[0].arrivals = tuple(
-            name for name in source.live_ins if arrives or not self.subtarget.allocatable(name)
+    def block(self, source: MirBlock) -> CodeBlock:
+        flow, name = self.lowered.flow, source.name
+        if name not in self.function.block_named:  # unreachable, though something may name it
+            return CodeBlock(name, source.label)
+        items = self.items(self.function.block_named[name])
+        if (following := flow.falls_into(source)) and following in flow.successors[name]:
+            items.append(jump(following))
+        arrivals = tuple(
+            register
+            for register in source.live_ins
+            if flow.is_entered(source) or not self.subtarget.allocatable(register)
         )
-        return parts
+        return CodeBlock(name, source.label, items, dict(flow.successors[name]), arrivals)
 
-    def block(self, block: Block, label: str) -> CodeBlock:
+    def items(self, block: Block) -> list[Item]:
         items: list[Item] = []
         places = iter(enumerate(self.allocation.operands[block.name]))
         for step in self.lowered.steps[block.name]:
@@ -96,16 +85,11 @@ class _Writer:
                     items.append(self.rewritten(step, step.statement, chosen))
             elif step.statement and step.statement.opcode in opcodes.MARKERS:
                 items.append(_without_virtual_registers(step.statement))
-        items += self.edits(Gap(block.name, len(block.instructions)))
-        successors = {
-            self.names[edge.target]: None if edge.weight is None else min(int(edge.weight), CERTAIN)
-            for edge in block.edges
-        }
-        return CodeBlock(self.names[block.name], label, items, successors)
+        return items + self.edits(Gap(block.name, len(block.instructions)))
 
     def edge_code(self) -> dict[tuple[str, str], list[Item]]:
         return {
-            (self.names[block.name], self.names[edge.target]): items
+            (block.name, edge.target): items
             for block in self.function.blocks
             for position, edge in enumerate(block.edges)
             if (items := self.edits(Gap(block.name, position, on_edge=True)))

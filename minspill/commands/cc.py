@@ -18,7 +18,7 @@ from minspill.frontends.mir.toolchain import Toolchain
 from minspill.frontends.target import Diagnostic, Solved
 from minspill.inputs import validate
 from minspill.ir.errors import InputError, Location
-from minspill.ir.files import write_atomically
+from minspill.ir.files import read_text, write_atomically
 from minspill.ir.options import Options
 from minspill.results import Report, Result
 from minspill.terminal import summary
@@ -102,8 +102,13 @@ def _compile(
     llvm_ir = source if source.suffix == ".ll" else compiler.llvm_ir(source, folder / "input.ll")
     mir = toolchain.machine_ir(llvm_ir, folder / "input.mir")
     assembly = folder / "allocated.s"
-    if not toolchain.has_functions(mir):
+    text = read_text(mir)
+    if not toolchain.has_functions(text):
         return Report(), toolchain.llc(llvm_ir, assembly)
+    if toolchain.has_landing_pads(text):
+        cause = "the file is left to LLVM: MIR cannot carry its exception tables"
+        warning = Diagnostic(Location(str(source)), cause)
+        return Report(warnings=(warning,)), toolchain.llc(llvm_ir, assembly)
     batch = Batch(Solve(keep_answers=True, encode=False), [Request(mir, options)], control)
     report, origin = batch.run(), batch.only_origin
     if origin is None or origin.target is None:

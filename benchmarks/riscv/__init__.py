@@ -1,0 +1,1 @@
+"""Building RISC-V programs and running them under qemu, for benchmarks and tests."""

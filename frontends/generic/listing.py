@@ -19,7 +19,7 @@ from minspill.ir.program.allocation import (
 )
 from minspill.ir.program.cost import spill_cost
 from minspill.ir.program.function import Access, Block, Edge, Function, Instruction, Operand
-from minspill.ir.program.liveness import passed_on
+from minspill.ir.program.liveness import liveness, passed_on
 
 _Line = tuple[Instruction, str]  # with its comment
 
@@ -32,6 +32,7 @@ class _Listing:
     def __init__(self, function: Function, allocation: Allocation) -> None:
         self.function = function
         self.allocation = allocation
+        self.live_out = liveness(function).live_out
         self.labels = set(function.block_named)
         self.blocks: list[Block] = []
         self.comments: dict[tuple[str, int], str] = {}
@@ -74,7 +75,12 @@ class _Listing:
         return replace(block, instructions=tuple(instruction for instruction, _ in lines))
 
     def inserted(self, gap: Gap, arguments: Mapping[str, str]) -> list[_Line]:
-        return [_edit(edit, arguments) for edit in self.allocation.edits.get(gap, ())]
+        """A parameter that is still live has two meanings on an edge. Only stores mean the new."""
+        unborn = {new: old for new, old in arguments.items() if new not in self.live_out[gap.block]}
+        return [
+            _edit(edit, arguments if isinstance(edit, Store) else unborn)
+            for edit in self.allocation.edits.get(gap, ())
+        ]
 
 
 def _slot(slot: Slot) -> str:

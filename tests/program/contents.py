@@ -4,6 +4,7 @@ A token stands for contents. Names with one token are equal on every path.
 """
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 
 @dataclass(frozen=True)
@@ -11,16 +12,19 @@ class Point:
     names: dict  # each live name's token
     recipes: dict  # the key that makes a token again
     legal: frozenset  # run-time shapes
-    needed: frozenset = frozenset()  # tokens that something may yet really read
     fresh: frozenset = frozenset()  # names written since the last open gap
     passed: dict = field(default_factory=dict)  # on an edge: the token of each name live after it
+    on_edge: bool = False
+
+    @cached_property
+    def needed(self):
+        return frozenset((self.passed if self.on_edge else self.names).values())
 
 
 class Contents:
     def __init__(self, function):
         self.function = function
-        self.live = self.liveness(through_copies=False)
-        self.wanted = self.liveness(through_copies=True)
+        self.live = self.liveness()
         self.points = {}  # for each block: before each instruction, and at its end
         entries = {function.blocks[0].name: Point({}, {}, frozenset())}
         before = None
@@ -36,8 +40,8 @@ class Contents:
         parameters = self.function.block_named[edge.target].parameters
         return edge.arguments[parameters.index(name)] if name in parameters else name
 
-    def liveness(self, through_copies):
-        """Live names at each point. `through_copies`, a copy that nothing reads reads nothing."""
+    def liveness(self):
+        """Live names at each point. A copy that nothing reads reads nothing."""
         blocks = self.function.blocks
         live, before = {block.name: [frozenset()] for block in blocks}, None
         while live != before:
@@ -46,18 +50,14 @@ class Contents:
                 points = [{self.source(e, n) for e in block.edges for n in live[e.target][0]}]
                 for each in reversed(block.instructions):
                     written = {o.value for o in each.operands if o.writes}
-                    idle = through_copies and self.function.shares(each) and not written & points[0]
+                    idle = self.function.shares(each) and not written & points[0]
                     read = {o.value for o in each.operands if o.reads and not idle}
                     points.insert(0, points[0] - written | read)
                 live[block.name] = points
         return live
 
-    def needed(self, names, block, position):
-        wanted, named = self.wanted[block][position], self.function.value_named
-        return frozenset(t for n, t in names.items() if n in wanted or not named[n].splittable)
-
     def walk(self, block, point):
-        points = [replace(point, needed=self.needed(point.names, block.name, 0))]
+        points = [point]
         open_gaps = block.open_gaps()
         for position, each in enumerate(block.instructions):
             point = points[-1]
@@ -66,21 +66,19 @@ class Contents:
             written = [o.value for o in each.operands if o.writes]
             for name in written:
                 shares = self.function.shares(each)
-                names[name] = names[each.operands[1].value] if shares else (position, name)
+                names[name] = names.get(each.operands[1].value) if shares else (position, name)
                 if each.recipe:
                     recipes[names[name]] = each.recipe.key
             names = {name: names[name] for name in sorted(self.live[block.name][position + 1])}
             legal = point.legal.difference(each.forgets).union(each.allows)
             fresh = (frozenset() if open_gaps[position] else point.fresh).union(written)
-            needed = self.needed(names, block.name, position + 1)
-            points.append(Point(names, recipes, legal, needed, fresh))
+            points.append(Point(names, recipes, legal, fresh))
         return points
 
     def on_edge(self, block, edge):
         end = self.points[block.name][-1]
         passed = {n: end.names[self.source(edge, n)] for n in sorted(self.live[edge.target][0])}
-        needed = self.needed(passed, edge.target, 0)
-        return replace(end, passed=passed, needed=needed, fresh=frozenset())
+        return replace(end, passed=passed, on_edge=True, fresh=frozenset())
 
     def arriving(self, block, edge):
         """An unsplittable name is equal to no other, even one that it was passed from."""

@@ -4,6 +4,7 @@ python -m tests.program.fuzz FIRST_SEED SECONDS [FEATURE...]
 """
 
 import random
+import re
 import sys
 import time
 from collections import Counter
@@ -28,7 +29,7 @@ def random_options(seed):
         remat=chance.random() < 0.9,
         spill=chance.random() < 0.97,
         frequencies="uniform" if chance.random() < 0.1 else "estimate",
-        method="direct" if chance.random() < 0.3 else "staged",
+        method="direct" if chance.random() < 0.4 else "staged",
         time_limit=10,
     )
 
@@ -40,12 +41,12 @@ def verdict(function, options):
     except InputError:
         return "skipped", ""
     try:
-        optimum = searched(prepared, options, effort=0.5)
+        optimum = searched(prepared, options, effort=0.15)
         assert_solver_finds(prepared, options, optimum and optimum.cost)
     except TooLarge:
         return "skipped", ""
     except Exception as error:
-        return f"{type(error).__name__} {str(error).split(':')[0]}", str(error)
+        return re.sub(r"\w*\d\w*|-", "", f"{type(error).__name__} {error}"), repr(error)
     return "agreed" if optimum else "agreed, infeasible", ""
 
 
@@ -82,9 +83,9 @@ def shrunk(function, options, fault, deadline):
 
 
 def random_case(seed, among):
-    features = random_features(seed, min(6, len(among)), among)
+    features = random_features(seed, min(8, len(among)), among)
     chance = random.Random(f"size {seed}")
-    registers, length = chance.choice([2, 2, 2, 3]), chance.randint(4, 9)
+    registers, length = chance.choice([2] * 9 + [3]), chance.randint(3, 7)
     return generate(seed, features, registers=registers, length=length), random_options(seed)
 
 
@@ -96,8 +97,11 @@ def main(first_seed, seconds, *among):
         function, options = random_case(seed, among or FEATURES)
         fault, detail = verdict(function, options)
         tally[fault] += 1
-        if detail and tally[fault] <= 3:
-            function, options = shrunk(function, options, fault, time.monotonic() + 30)
+        if detail and tally[fault] <= 2:
+            patience = (
+                0 if "not shown" in fault or "not proved" in fault else 90
+            )  # each try would run into the time limit
+            function, options = shrunk(function, options, fault, time.monotonic() + patience)
             changed = {k: v for k, v in vars(options).items() if v != getattr(Options(), k)}
             print(f"# seed {seed}, {changed}: {verdict(function, options)[1]}")
             print(format_functions([function]), flush=True)

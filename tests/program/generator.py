@@ -90,7 +90,7 @@ class _Generator:
         if self.on & _NEED_EDGES and not self.on & {"branches", "loops"}:
             self.on.add(self.random.choice(["branches", "loops"]))
         self.length = length
-        self.pressure = registers + self.random.choice([1, 1, 2])
+        self.pressure = registers + self.random.choice([1, 1, 2] if registers == 2 else [1])
         self.registers = [f"r{index}" for index in range(registers)]
         self.machine = self.make_machine()
         self.runtime_shapes = ("n",) if "runtime_shapes" in self.on else ()

@@ -34,9 +34,11 @@ def test_the_manual_shows_valid_files(text):
     assert prepare(function, Options()).blocks[0].frequency > 0
 
 
-def test_a_listing_is_a_program_that_needs_no_more_spills(tmp_path):
+def test_the_demo_listing_needs_no_more_spills(tmp_path):
     listing = tmp_path / "out.spill"
-    minspill.solve(EXAMPLES / "qpu.spill", output=listing)
+    (result,) = minspill.solve(EXAMPLES / "demo.spill", output=listing)
     text = listing.read_text(encoding="utf-8")
-    assert "# spill cost 93" in text and "# to vpm[0]" in text and "# from ram[" in text
-    assert minspill.solve(listing)[0].cost == 0
+    assert f"# spill cost {result.cost}" in text
+    assert text.count("# to stack[") == result.figures["stores"]
+    assert text.count("# from stack[") == result.figures["loads"]
+    assert not minspill.solve(listing)[0].spilled

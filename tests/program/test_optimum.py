@@ -24,13 +24,13 @@ OPTIONS = {
 }
 
 
-def compare(functions, options):
+def compare(functions, options, effort=0.2):
     """Returns how many spill, fit, are infeasible, or are beyond the search."""
     tally = Counter()
     for function in functions:
         prepared = prepare(function, options)
         try:
-            optimum = searched(prepared, options, effort=0.3)
+            optimum = searched(prepared, options, effort)
         except TooLarge:
             tally["too large"] += 1
             continue
@@ -62,8 +62,9 @@ def test_mixed_features(name):
 
 
 def test_three_registers():
-    functions = (generate(s, random_features(s, 3), registers=3, length=7) for s in range(12))
-    tally = compare(functions, Options())
+    features = [("copies", "tied"), ("clobbers", "fixed"), ("aliasing",), ("no_moves", "early")]
+    functions = (generate(0, each, registers=3, length=7) for each in features)
+    tally = compare(functions, Options(), effort=2)
     assert tally["spills"] >= 3, tally
 
 

@@ -3,6 +3,7 @@
 An unbounded tier has a slot for each slot group, and a spare one while an edge permutes them.
 """
 
+from functools import cache
 from itertools import combinations, product
 from typing import NamedTuple
 
@@ -32,6 +33,7 @@ class Rules:
         self.named = function.value_named
         self.groups = list(dict.fromkeys(value.group for value in function.values))
         self.classes = {v.name: machine.class_named[v.register_class] for v in function.values}
+        self.shaped = any(value.shape for value in function.values)
         self.recipe_costs = {
             each.recipe.key: each.recipe.cost
             for block in function.blocks
@@ -42,6 +44,8 @@ class Rules:
             name: frozenset(("uses", r) for r in others if machine.register_named[r].first_use)
             for name, others in machine.overlapping.items()
         }
+        for method in (self.registers, self.slots, self.shuffles, self.largest_sets):
+            setattr(self, method.__name__, cache(lambda *a, method=method: list(method(*a))))
 
     # Places
 
@@ -58,11 +62,11 @@ class Rules:
         kept = [each for each in held if each[0] not in self.machine.overlapping[place]]
         return frozenset([*kept, (place, token, None)])
 
-    def registers(self, state, name, within=None):
+    def registers(self, shapes, name, within=None):
         """Those that could take the value now."""
         value = self.named[name]
         allowed = self.machine.allowed(value.register_class, within)
-        return [r for r in allowed if value.shape is None or (r, value.shape) in state.shapes]
+        return [r for r in allowed if value.shape is None or (r, value.shape) in shapes]
 
     def slots(self, name, spare=False):
         value = self.named[name]
@@ -132,8 +136,11 @@ class Rules:
         one_name = {token: name for name, token in reversed(names)}
         for token, name in one_name.items():
             yield from self.fills(state, name, token, point.recipes.get(token))
-        yield from self.shuffles(state, one_name)
-        yield from self.configurations(state, point)
+        resident = frozenset(each for each in state.held if each[2] is None)
+        for held, *rest in self.shuffles(resident, state.shapes, tuple(one_name.items())):
+            yield Transition(State(state.held - resident | held, state.shapes, state.homes), *rest)
+        if self.shaped:
+            yield from self.configurations(state, point)
 
     def stores(self, state, name, token, spare, fresh):
         sources = sorted(p for p, its, group in state.held if its == token and group is None)
@@ -143,12 +150,12 @@ class Rules:
                 held = frozenset(each for each in held if each[1:] != (token, None))
             price = self.classes[name].transfer(slot.tier).store
             tags = frozenset([("spills", self.named[name].group)])
-            yield Transition(state._replace(held=held), price, tags, Store(name, sources[0], slot))
+            yield Transition(State(held, *state[1:]), price, tags, Store(name, sources[0], slot))
 
     def fills(self, state, name, token, key):
         slots = sorted(p for p, its, group in state.held if its == token and group is not None)
-        for register in self.registers(state, name):
-            after = state._replace(held=self.put(state.held, name, register, token))
+        for register in self.registers(state.shapes, name) if slots or key is not None else ():
+            after = State(self.put(state.held, name, register, token), state.shapes, state.homes)
             tags = self.paid[register]
             for slot in slots:
                 price = self.classes[name].transfer(slot.tier).load
@@ -158,13 +165,13 @@ class Rules:
                     after, self.recipe_costs[key], tags, Recompute(name, key, register)
                 )
 
-    def shuffles(self, state, one_name):
+    def shuffles(self, resident, shapes, names):
         """Single moves, and sets that overwrite all their sources. The rest are sequences."""
-        tokens = {place: token for place, token, group in state.held if group is None}
+        tokens, one_name = {place: token for place, token, _ in resident}, dict(names)
         options = {
             source: [
                 Move(one_name[token], source, target)
-                for target in self.registers(state, one_name[token])
+                for target in self.registers(shapes, one_name[token])
                 if target != source and self.classes[one_name[token]].moves
             ]
             for source, token in sorted(tokens.items())
@@ -175,12 +182,12 @@ class Rules:
                     targets = [move.target for move in moves]
                     cyclic = not any(self.disjoint([source, *targets]) for source in sources)
                     if count == 1 or (cyclic and self.disjoint(targets)):
-                        held = state.held
+                        held = resident
                         for move in moves:
                             held = self.put(held, move.value, move.target, tokens[move.source])
                         tags = frozenset().union(*(self.paid[target] for target in targets))
                         price = count * self.machine.move_cost
-                        yield Transition(state._replace(held=held), price, tags, Shuffle(moves))
+                        yield held, price, tags, Shuffle(moves)
 
     def configurations(self, state, point):
         """Those to which no register can be added, as a further shape never hurts."""
@@ -238,7 +245,9 @@ class Rules:
 
     def places(self, state, operand, point):
         name, memory = operand.value, operand.memory
-        places = [] if memory and memory.only else self.registers(state, name, operand.within)
+        places = (
+            [] if memory and memory.only else self.registers(state.shapes, name, operand.within)
+        )
         if operand.access is Access.DEF:
             slots = self.writable_slots(state, name)
         else:
@@ -290,7 +299,6 @@ class Rules:
                 (place, entry.names[name], group)
                 for name, source in edge.passed.items()
                 if source == token
-                and entry.names[name] in entry.needed
                 and self.named[name].splittable
                 and (
                     group is None or (group == self.named[name].group and place in self.slots(name))

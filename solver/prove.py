@@ -1,20 +1,22 @@
 """A second proof, by z3, of what another solver or a saved result claims."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
-from typing import Any, NamedTuple
+from itertools import cycle
+from typing import NamedTuple
 
 from minspill.ir.errors import InternalError
 from minspill.ir.options import Options
-from minspill.models.linear import Model
+from minspill.models.certificate import Certificate
+from minspill.models.linear import Model, Row, label
 from minspill.solver import smt
 from minspill.solver.budget import Budget, OutOfTime
 from minspill.solver.kind import A, Kind, Outcome, P
 
 _FIRST_TURN_SECONDS = 0.5
-_RELAXED_ALONE_SECONDS = 4
 
 
 class Finding(NamedTuple):
@@ -23,31 +25,29 @@ class Finding(NamedTuple):
 
 
 def nothing_below(
-    kind: Kind[P, A], problem: P, cost: int | None, options: Options, budget: Budget
+    kind: Kind[P, A],
+    problem: P,
+    cost: int | None,
+    certificate: Certificate | None,
+    options: Options,
+    budget: Budget,
 ) -> Finding:
-    """Whether no answer is cheaper than `cost`, or, if that is None, there is no answer at all."""
+    """Whether no answer is cheaper than `cost`, or, if that is None, there is no answer at all.
+
+    A certificate only suggests which rows to try first, so a false one can do no harm.
+    """
     budget.progress("proving with z3")
     try:
-        relaxed = kind.relaxed_model(problem, options, budget)
-        attempts = _attempts(relaxed, cost, budget) if relaxed else []
-        exact, turn = None, _FIRST_TURN_SECONDS
-        while budget.remaining:
-            if exact is None and (not attempts or turn > _RELAXED_ALONE_SECONDS):
-                exact = kind.exact_model(problem, options, budget)
-                attempts += _attempts(exact, cost, budget)
-            for model, engine in attempts:
-                verdict = engine().decide(budget=_turn(budget, turn))
-                if verdict.satisfiable is False:
-                    return Finding(True)
-                if verdict.values is not None:
-                    if model is exact:
-                        return Finding(False, exact.objective(verdict.values))
-                    attempts = [each for each in attempts if each[0] is exact]
-                    break
-            turn *= 2
+        for model in _relaxations(kind, problem, certificate, options, budget):
+            if _decide(model, cost, budget.share(0.5)).satisfiable is False:
+                return Finding(True)
+        exact = kind.exact_model(problem, options, budget)
     except OutOfTime:
-        pass
-    return Finding(None)
+        return Finding(None)
+    verdict = _decide(exact, cost, budget)
+    if verdict.values is not None:
+        return Finding(False, exact.objective(verdict.values))
+    return Finding(None if verdict.satisfiable is None else True)
 
 
 def confirm(
@@ -56,7 +56,7 @@ def confirm(
     """The outcome with z3 as its proof, or as it was with a warning that says why not."""
     if outcome.status == "unknown":
         return outcome, ()
-    proved, found = nothing_below(kind, problem, outcome.cost, options, budget)
+    proved, found = nothing_below(kind, problem, outcome.cost, outcome.certificate, options, budget)
     if proved:
         return replace(outcome, lower_bound=outcome.cost, proof="z3"), ()
     if found is None:
@@ -66,14 +66,44 @@ def confirm(
     return outcome, (f"z3 found that an answer of cost {found} exists; allow more time",)
 
 
-def _attempts(
-    model: Model, cost: int | None, budget: Budget
-) -> list[tuple[Model, Callable[[], Any]]]:
-    return [
-        (model, cache(partial(engine, model, budget, below=cost)))
-        for engine in (smt.Arithmetic, smt.Decider)
+def _relaxations(
+    kind: Kind[P, A], problem: P, certificate: Certificate | None, options: Options, budget: Budget
+) -> Iterator[Model]:
+    """The smallest first."""
+    budget.require_time()
+    relaxed = kind.relaxed_model(problem, options, budget)
+    if certificate and relaxed:
+        yield _with_only(
+            relaxed, [row for row in relaxed.rows if label(row.tag) in certificate.multipliers]
+        )
+    if relaxed:
+        yield relaxed
+
+
+def _with_only(model: Model, rows: list[Row]) -> Model:
+    """The model of these rows. A variable that is in none is a constant, at its cheaper end."""
+    smaller = Model()
+    used = sorted({variable for row in rows for variable in row.variables})
+    renumbered = {v: smaller.variable(model.costs[v], model.uppers[v]) for v in used}
+    smaller.rows = [
+        row._replace(variables=tuple(map(renumbered.__getitem__, row.variables))) for row in rows
     ]
+    smaller.offset = model.floor - smaller.floor
+    return smaller
 
 
-def _turn(budget: Budget, seconds: float) -> Budget:
-    return replace(budget, deadline=min(budget.deadline, time.monotonic() + seconds))
+def _decide(model: Model, cost: int | None, budget: Budget) -> smt.Verdict:
+    """z3's two engines take ever longer turns, since each is quick where the other is hopeless."""
+    engines: list[Callable[[], smt.Arithmetic | smt.Decider[None]]] = [
+        cache(partial(smt.Arithmetic, model, budget, below=cost)),
+        cache(partial(smt.Decider[None], model, budget, below=cost)),
+    ]
+    with suppress(OutOfTime):
+        for number, engine in enumerate(cycle(engines)):
+            budget.require_time()
+            decide = engine().decide
+            seconds = _FIRST_TURN_SECONDS * 2 ** (number // 2)
+            turn = replace(budget, deadline=min(budget.deadline, time.monotonic() + seconds))
+            if (verdict := decide(budget=turn)).satisfiable is not None:
+                return verdict
+    return smt.Verdict(None)

@@ -15,6 +15,13 @@ from minspill.solver.budget import Budget, OutOfTime
 Group = TypeVar("Group", bound=Hashable)
 
 _NATIVE_LIMIT = 2**30  # z3's pseudo-Boolean constraints count in 32 bits
+# Several times faster than the defaults on residency models.
+_SIMPLEX = {
+    "arith.solver": 2,
+    "arith.greatest_error_pivot": True,
+    "arith.propagation_mode": 0,
+    "arith.propagate_eqs": False,
+}
 _BATCH = 2000  # statements parsed between two looks at the clock
 
 
@@ -117,6 +124,7 @@ class Arithmetic:
             model = replace(model, rows=[*model.rows, _cheaper_than(model, below)])
         self._model = model
         self._solver = z3.SimpleSolver(ctx=z3.Context())
+        self._solver.set(**_SIMPLEX)
         _load(self._solver, smt2_statements(model), budget)
 
     def decide(self, *, budget: Budget) -> Verdict:

@@ -140,7 +140,7 @@ class _Audit:
                 self.unverified.append(f"{doubt}; try --prove z3")
             return
         proved, found = prove.nothing_below(
-            self.kind, self.problem, bound, self.options, self.budget
+            self.kind, self.problem, bound, self.claim.certificate, self.options, self.budget
         )
         if proved:
             what = "there is no allocation" if bound is None else f"nothing costs less than {bound}"

@@ -55,7 +55,8 @@ def allocation_of(flow: Flow, layout: Layout) -> Allocation:
 
 class _Bridge:
     """One gap. The order is stores, a configuration, moves, fetches; a fetch comes early only
-    to free a slot, or to get a value that must be stored into a register."""
+    to free a slot, or to get a value that must be stored into a register. Where no register can
+    take it, a configuration comes early too, or a content is parked in a spare slot."""
 
     def __init__(
         self,
@@ -72,7 +73,8 @@ class _Bridge:
         self.registers = dict(self.before.registers)
         self.slots = self.before.slots
         self.wanted = {r: origins.get(s, s) for r, s in self.after.registers.items()}
-        self.reconfigures = not self.after.shapes.items() <= self.before.shapes.items()
+        self.shapes = self.before.shapes
+        self.reconfigures = not self.after.shapes.items() <= self.shapes.items()
         self.stores: dict[Slot, tuple[Strand, Home, str]] = {}
         if self.after.slots is not self.before.slots:
             for slot, (strand, home) in self.after.slots.items():
@@ -85,11 +87,11 @@ class _Bridge:
         self.slots = dict(self.slots)
         self.back_up()
         while self.stores:
-            if not self.store_what_can_be():
-                self.fetch_early()
+            if not (self.store_what_can_be() or self.fetch_early()):
+                self.break_deadlock()
         self.registers = {r: s for r, s in self.registers.items() if not self.is_lost(r, s)}
         if self.reconfigures:
-            self.edits.append(Configure(tuple(sorted(self.after.shapes.items()))))
+            self.configure(self.after.shapes)
         self.shuffle()
         for register, strand in self.wanted.items():
             if self.registers.get(register) is not strand and not self.prefers_move(strand):
@@ -130,20 +132,21 @@ class _Bridge:
                 self.save(strand)
 
     def save(self, strand: Strand) -> None:
+        slot, home = self.free_slot(strand, "")
+        self.stores[slot] = (strand, home, self.flow.name(strand, self.earlier, home.group))
+
+    def free_slot(self, strand: Strand, purpose: str) -> tuple[Slot, Home]:
+        """In an unbounded tier, a group has a slot for each purpose."""
         for home in strand.homes if strand.value.splittable else ():
             capacity = self.flow.machine.tier_named[home.transfer.tier].capacity
             if capacity is None:
-                candidates = [self.layout.own_slots.of(home)]
+                candidates = [self.layout.own_slots.of(home._replace(group=home.group + purpose))]
             else:
                 candidates = [Slot(home.transfer.tier, number) for number in range(capacity)]
             for slot in candidates:
-                if slot not in self.stores and slot not in self.after.slots:
-                    self.stores[slot] = (
-                        strand,
-                        home,
-                        self.flow.name(strand, self.earlier, home.group),
-                    )
-                    return
+                is_taken = slot in self.stores or slot in self.after.slots
+                if not (is_taken or (purpose and slot in self.slots)):
+                    return slot, home
         raise Unrealisable(self.gap)
 
     def blocker(self, slot: Slot) -> Strand | None:
@@ -167,23 +170,77 @@ class _Bridge:
                 return True
         return False
 
-    def fetch_early(self) -> None:
-        blockers = [
-            self.blocker(slot) for slot, (s, _, _) in self.stores.items() if self.holders(s)
-        ]
-        absent = [strand for strand, _, _ in self.stores.values() if not self.holders(strand)]
-        absent.sort(
-            key=lambda strand: any(
-                s is strand and self.blocker(slot) for slot, (s, _, _) in self.stores.items()
-            )
-        )
-        candidates = [*blockers, *absent, *map(self.blocker, self.stores)]
+    def awaited(self) -> list[Strand]:
+        """What must come into a register before some store can be made, most urgent first."""
+        blockers = {slot: self.blocker(slot) for slot in self.stores}
+        urgent = [blockers[slot] for slot, (s, _, _) in self.stores.items() if self.holders(s)]
+        blocked = {s for slot, (s, _, _) in self.stores.items() if blockers[slot]}
+        absent = [strand for strand, _, _ in self.stores.values()]
+        absent.sort(key=lambda strand: (strand in blocked, strand in self.wanted.values()))
+        return [s for s in (*urgent, *absent, *blockers.values()) if s and not self.holders(s)]
+
+    def fetch_early(self) -> bool:
+        awaited = self.awaited()
+        if self.reconfigures and not any(map(self.blocker, self.stores)):
+            # What stays in a register is fetched once, after the configuration.
+            awaited = [s for s in awaited if not (s.value.shape and s in self.wanted.values())]
         for evict in (False, True):
-            for strand in candidates:
-                if strand and not self.holders(strand) and (register := self.spare(strand, evict)):
+            for strand in awaited:
+                if register := self.spare(strand, evict):
                     self.fetch(strand, register)
-                    return
+                    return True
+        return False
+
+    def break_deadlock(self) -> None:
+        """Park what stands in the way, and give an awaited strand's shape to a register."""
+        blockers = [strand for strand in map(self.blocker, self.stores) if strand]
+        if held := [s for s in blockers if self.holders(s) and not self.has_safe_source(s)]:
+            self.park(held[0])
+            return
+        awaited = sorted(self.awaited(), key=lambda strand: strand not in blockers)
+        if not awaited or awaited[0].value.shape is None:
+            raise Unrealisable(self.gap)
+        needed = {*self.wanted.values(), *(strand for strand, _, _ in self.stores.values())}
+        for strand in self.registers.values():
+            if strand.value.shape and strand in needed and not self.has_safe_source(strand):
+                self.park(strand)
+        self.configure(self.shapes_for(awaited))
+        if (register := self.spare(awaited[0], evict=False)) is None:
+            raise Unrealisable(self.gap)
+        self.fetch(awaited[0], register)
+
+    def has_safe_source(self, strand: Strand) -> bool:
+        return any(slot not in self.stores for _, slot in self.sources(strand))
+
+    def park(self, strand: Strand) -> None:
+        slot, home = self.free_slot(strand, " parked")
+        name = self.flow.name(strand, self.earlier, home.group)
+        self.edits.append(Store(name, self.holders(strand)[0], slot))
+        self.slots[slot] = (strand, home)
+
+    def shapes_for(self, awaited: list[Strand]) -> dict[str, str]:
+        """The final shapes with room for the awaited, if the first fits; else the awaited alone."""
+        overlapping = self.flow.machine.overlapping
+        illegal = self.flow.steps[(self.earlier + (not self.gap.on_edge)) // 2].illegal
+
+        def offer(shapes: dict[str, str], strand: Strand) -> bool:
+            shape, registers = strand.value.shape, strand.register_class.registers
+            if shape and shape not in illegal and shape not in map(shapes.get, registers):
+                unused = [r for r in registers if shapes.keys().isdisjoint(overlapping[r])]
+                shapes.update(dict.fromkeys(unused[:1], shape))
+            return shape in map(shapes.get, registers)
+
+        for shapes in (dict(self.after.shapes), {}):
+            fitted = [offer(shapes, strand) for strand in awaited]
+            if fitted[0]:
+                return shapes
         raise Unrealisable(self.gap)
+
+    def configure(self, shapes: dict[str, str]) -> None:
+        self.edits.append(Configure(tuple(sorted(shapes.items()))))
+        self.registers = {r: s for r, s in self.registers.items() if s.value.shape is None}
+        self.shapes = shapes
+        self.reconfigures = not self.after.shapes.items() <= shapes.items()
 
     def spare(self, strand: Strand, evict: bool) -> str | None:
         """A register whose contents can go: for nothing, or with `evict` for a later fetch."""
@@ -212,9 +269,7 @@ class _Bridge:
 
         for register in sorted(strand.register_class.registers, key=preference):
             overlapping = [r for r in machine.overlapping[register] if r in self.registers]
-            if self.before.shapes.get(register) == strand.value.shape and all(
-                map(can_go, overlapping)
-            ):
+            if self.shapes.get(register) == strand.value.shape and all(map(can_go, overlapping)):
                 return register
         return None
 

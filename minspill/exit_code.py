@@ -2,6 +2,8 @@
 
 from enum import IntEnum
 
+from minspill.ir.errors import InternalError
+
 
 class ExitCode(IntEnum):
     SUCCESS = 0
@@ -14,4 +16,5 @@ class ExitCode(IntEnum):
 
 def one_line(error: BaseException) -> str:
     """An unexpected exception, for a message."""
-    return " ".join(f"{type(error).__name__}: {error}".split())
+    text = str(error) if isinstance(error, InternalError) else f"{type(error).__name__}: {error}"
+    return " ".join(text.split())

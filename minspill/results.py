@@ -6,7 +6,7 @@ from typing import Any, Generic, Literal, NamedTuple, Protocol, TypeVar
 
 from minspill.exit_code import one_line
 from minspill.frontends.target import Diagnostic
-from minspill.ir.errors import InputError
+from minspill.ir.errors import InputError, InternalError
 from minspill.ir.options import Options
 from minspill.models.certificate import Certificate
 from minspill.solver.kind import Conflict, Json, Note, Proof, Repair, Status
@@ -96,6 +96,11 @@ class Failure:
             return f"{self.error} [in {self.name}]" if self.name else str(self.error)
         within = f" in {self.name}" if self.name else ""
         return f"{self.input}: internal error{within}: {one_line(self.error)}"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Not every exception survives the journey from a worker."""
+        error = InternalError(one_line(self.error)) if self.internal else self.error
+        return Failure, (self.input, self.name, error)
 
 
 class Named(Protocol):

@@ -15,6 +15,7 @@ from minspill.result_json import FORMAT
 from minspill.results import Encoding, Result
 from minspill.solver.kind import Json, Proof, Status
 
+_MULTIPLIER_BITS = 256
 _NULL = type(None)
 _TYPE_NAMES = {
     str: "a string",
@@ -116,12 +117,15 @@ def _certificate(node: Node) -> Certificate | None:
     if node.value is None:
         return None
     witness = tuple(element.strings() for element in node["witness"].elements())
-    return Certificate(node["model"].of(str), node["multipliers"].mapping(int), witness)
+    multipliers = node["multipliers"].mapping(int)
+    if max(map(int.bit_length, multipliers.values()), default=0) > _MULTIPLIER_BITS:
+        raise node["multipliers"].error(f"must each fit in {_MULTIPLIER_BITS} bits")
+    return Certificate(node["model"].of(str), multipliers, witness)
 
 
 def _options(node: Node, target: str | None) -> Options:
     options = Options(
-        target=target,
+        target=node["target"].of(str, _NULL),
         function=node["function"].of(str, _NULL),
         minimize=node["minimize"].of(str),
         split=node["split"].of(bool),

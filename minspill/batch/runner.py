@@ -121,7 +121,7 @@ class Batch(Generic[R]):
         failures = [failure for reading in readings for failure in reading.failures]
         failures += [outcome for outcome in outcomes if isinstance(outcome, Failure)]
         interrupted = self._control.interrupted()
-        if not (outcomes or failures or interrupted):
+        if self._verb.needs_named_function and not (outcomes or failures or interrupted):
             failures += self._missing_function()
         # A sweep reads each file many times, and should complain of it once.
         return Report(

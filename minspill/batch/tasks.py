@@ -103,6 +103,8 @@ class Reading:
 class Verb(ABC, Generic[R]):
     """Picklable, since it goes to the workers with every task."""
 
+    needs_named_function = True  # it is an error if `options.function` names nothing
+
     def briefs(self, request: Request, origin: Origin) -> Mapping[str, Any]:
         """What must be worked out for a whole file at once, by the problem's name."""
         return {}

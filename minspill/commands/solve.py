@@ -43,7 +43,7 @@ def command(
             report = minspill.sweep(inputs, counts, options, control=control)
         else:
             report = minspill.solve(inputs, options, output=output, control=control)
-    lines = sweep.curves(report) if counts else summary.summary(report, verbose=verbose)
+    lines = (sweep.curves if counts else summary.summary)(report, verbose=verbose)
     # That too few registers do not suffice is part of a sweep's answer.
     decisive = (each for each in report if not counts or each.options.registers == counts[-1])
     finish(

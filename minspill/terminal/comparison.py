@@ -8,15 +8,14 @@ import click
 
 from minspill.results import Baseline, Report, Result
 from minspill.terminal.summary import totals
-from minspill.terminal.text import duration, number, plain, table
+from minspill.terminal.text import MOST_IN_DETAIL, duration, number, plain, table
 
-_MOST_IN_DETAIL = 4
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
 
 def comparison(report: Report[Result], *, verbose: bool) -> Iterator[str]:
     results = report.results
-    in_detail = verbose or len(results) <= _MOST_IN_DETAIL
+    in_detail = verbose or len(results) <= MOST_IN_DETAIL
     for position, result in enumerate(results if in_detail else ()):
         yield from [""] if position else []
         yield from _one(result)

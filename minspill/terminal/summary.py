@@ -8,6 +8,7 @@ import click
 from minspill.results import Report, Result
 from minspill.terminal.diagnostics import explanation
 from minspill.terminal.text import (
+    MOST_IN_DETAIL,
     coloured,
     counted,
     duration,
@@ -18,7 +19,6 @@ from minspill.terminal.text import (
     wrapped,
 )
 
-_MOST_IN_DETAIL = 4  # more results than this become a table
 _MOST_ROWS = 25
 _MOST_NOTES = 10
 _MOST_NAMES = 24
@@ -31,7 +31,7 @@ _PROOFS = {
 
 def summary(report: Report[Result], *, verbose: bool) -> Iterator[str]:
     results = report.results
-    if verbose or len(results) <= _MOST_IN_DETAIL:
+    if verbose or len(results) <= MOST_IN_DETAIL:
         for position, result in enumerate(results):
             yield from [""] if position else []
             yield from detail(result, verbose=verbose)

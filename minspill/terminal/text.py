@@ -7,6 +7,8 @@ from collections.abc import Iterable, Sequence
 
 import click
 
+MOST_IN_DETAIL = 4  # more results than this are summed up, unless the user asks for all
+
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f]")
 _NUMBER = re.compile(r"[-+]?[\d,.]*[x%]?|-")
 _COLOURS = {

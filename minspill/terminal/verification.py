@@ -6,13 +6,11 @@ from collections.abc import Iterator
 import click
 
 from minspill.results import Report, Verification
-from minspill.terminal.text import coloured, counted, plain
-
-_MOST_IN_DETAIL = 4
+from minspill.terminal.text import MOST_IN_DETAIL, coloured, counted, plain
 
 
 def verdicts(report: Report[Verification], *, verbose: bool) -> Iterator[str]:
-    in_detail = verbose or len(report) <= _MOST_IN_DETAIL
+    in_detail = verbose or len(report) <= MOST_IN_DETAIL
     for each in report:
         if in_detail or each.status != "verified":
             name = click.style(plain(each.name), bold=True)

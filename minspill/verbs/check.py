@@ -20,6 +20,8 @@ _RESTS_ON = {"z3": "z3's word", "solver": "the solver's word", "none": "the solv
 class Check(Verb[Verification]):
     """A request is given its saved results, by name."""
 
+    needs_named_function = False  # that is a fault in the result
+
     def briefs(self, request: Request, origin: Origin) -> Mapping[str, Result]:
         saved: Mapping[str, Result] = request.given
         return saved

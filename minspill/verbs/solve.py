@@ -10,7 +10,7 @@ from minspill.result_json import encoding_of
 from minspill.results import Result
 from minspill.solver import prove
 from minspill.solver.budget import Budget
-from minspill.solver.kind import Outcome, Summary
+from minspill.solver.kind import Explanation, Outcome, Summary
 from minspill.solver.kinds import kind_of
 from minspill.verbs.explanation import explanation_of
 
@@ -31,11 +31,10 @@ class Solve(Verb[Result]):
         return replace(_blank(task), warnings=("interrupted before it was started",))
 
     def result(self, task: Task, budget: Budget) -> Result:
-        result = solved(task, budget)
+        result = _solved(task, budget)
         if result.status == "infeasible" and self.explain_infeasible:
-            found = explanation_of(task, budget)
-            result = replace(result, fits=False, conflict=found.conflict, repairs=found.repairs)
-        return timed(result, budget)
+            result = _explained(result, explanation_of(task, budget))
+        return _timed(result, budget)
 
 
 class Explain(Solve):
@@ -43,19 +42,24 @@ class Explain(Solve):
 
     def result(self, task: Task, budget: Budget) -> Result:
         found = explanation_of(task, budget)
-        result = timed(solved(task, budget), budget)
-        fits = found.fits
-        if fits is None and result.status != "unknown":
-            fits = result.status != "infeasible"
-        return replace(result, fits=fits, conflict=found.conflict, repairs=found.repairs)
+        return _timed(_explained(_solved(task, budget), found), budget)
 
 
-def timed(result: Result, budget: Budget) -> Result:
+def _explained(result: Result, found: Explanation) -> Result:
+    fits = found.fits
+    if fits and result.status == "infeasible":
+        raise InternalError("it was proved infeasible, and yet was then found to fit")
+    if fits is None and result.status != "unknown":
+        fits = result.status != "infeasible"
+    return replace(result, fits=fits, conflict=found.conflict, repairs=found.repairs)
+
+
+def _timed(result: Result, budget: Budget) -> Result:
     """With all the time that has been taken from its limit."""
     return replace(result, seconds=result.options.time_limit - (budget.deadline - time.monotonic()))
 
 
-def solved(task: Task, budget: Budget) -> Result:
+def _solved(task: Task, budget: Budget) -> Result:
     options, raw = task.origin.options, task.problem.open()
     kind = kind_of(raw)
     problem = kind.prepare(raw, options)

@@ -94,11 +94,19 @@ def test_tampering_is_rejected(arguments, change, fault):
 def test_a_result_for_another_input_is_rejected_but_a_file_may_move():
     result = saved(*CLIQUE)
     assert run("check", "pentagon.col", result).code == 1
+    assert run("check", "program.spill", result).code == 1
     Path("moved").mkdir()
     shutil.copy("clique.col", "moved")
     assert run("check", "moved/clique.col", result).code == 0
     Path("clique.col").write_text(samples.CLIQUE.replace("n 4 7", "n 4 8"))
     assert "wrong input" in run("check", "clique.col", result).out
+
+
+def test_a_result_for_a_function_that_is_gone_is_rejected():
+    result = saved(*TIGHT)
+    Path("program.spill").write_text(samples.PROGRAM.replace("tight", "renamed"))
+    done = run("check", "program.spill", result)
+    assert done.code == 1 and "nothing of this name" in done.out
 
 
 def test_results_find_their_files_among_several():
@@ -182,6 +190,7 @@ def test_malformed_json_is_a_located_error(text, message):
         (setting(cost="5"), "results[0].cost must be an integer"),
         (setting(cost=True), "results[0].cost must be an integer"),
         (setting(status="perfect"), "results[0].status must be one of"),
+        (scaling_multipliers(10**4000), "must each fit in"),
         (scaling_multipliers(0.5), "results[0].certificate.multipliers."),
         (lambda result: result["options"].update(minimize="x"), "results[0].options has"),
         (lambda result: result["options"].update(settings={"x": 1}), "not an option"),

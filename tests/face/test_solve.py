@@ -175,6 +175,16 @@ def test_a_sweep_gives_the_cost_at_each_count():
     assert "####" in run("solve", "clique.col", "--registers", "1..5").out
 
 
+def test_a_sweep_of_many_problems_is_totalled():
+    for number in range(5):
+        Path(f"copy{number}.col").write_text(samples.CLIQUE)
+    out = run("solve", *sorted(Path().glob("copy*")), "--registers", "2..3").out
+    assert [line.split()[:5] for line in out.splitlines()[2:4]] == [
+        ["2", "optimal", "25", "25", "10"],
+        ["3", "optimal", "10", "10", "5"],
+    ]
+
+
 def test_a_sweep_fails_only_if_its_largest_count_does():
     assert run("solve", "clique.col", "--registers", "2..4", "--no-spill").code == 0
     assert run("solve", "clique.col", "--registers", "2..3", "--no-spill").code == 1

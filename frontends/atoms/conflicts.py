@@ -135,7 +135,7 @@ def conflict_graph(analysis: Analysis, pool: Sequence[str], location: Location) 
             for name, marker in symbols.items()
         ),
         edges=tuple(edges),
-        reservations=(*pins, *fixed),
+        reservations=(*fixed, *pins),  # so that an explanation starts at a word
         goal=Goal.FEWEST_REGISTERS,
         witnesses=edges,
         spill_advice=PARK,

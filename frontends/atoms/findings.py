@@ -97,8 +97,9 @@ def _run_time_registers(analysis: Analysis) -> Iterator[Diagnostic]:
     exposed: dict[str, Atom] = {}
     for atom, liveness in analysis.liveness.items():
         for overlap in liveness.overlaps():
-            if overlap.written.storage is Storage.SLOT:
-                exposed.setdefault(overlap.other, atom)
+            telling = atom.called or overlap.other not in exposed
+            if overlap.written.storage is Storage.SLOT and telling:
+                exposed[overlap.other] = atom
     for symbol, marker in program.symbols.items():
         if symbol in exposed and symbol not in program.seen_by_c:
             yield Diagnostic(

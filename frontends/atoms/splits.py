@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import chain, combinations, islice
+from itertools import combinations, islice
 
 from minspill.frontends.atoms.analysis import Analysis
 from minspill.frontends.atoms.conflicts import conflict_graph
@@ -13,7 +13,9 @@ from minspill.frontends.target import Change
 from minspill.ir.errors import Location
 from minspill.ir.graph.graph import ConflictGraph
 
-MAX_TRIES = 60  # of each sort
+MAX_TRIES = 200
+MAX_WORDS_TRIED = 60_000  # each try analyses the whole program again
+MOST_WEBS_TRIED_ALONE = 4
 
 Lines = tuple[Location, ...]
 Plan = Mapping[str, Sequence[Lines]]  # for each symbol, the lines that get each new name
@@ -87,16 +89,30 @@ def _renamed(program: Program, plan: Plan) -> Program:
 
 
 def _plans(webs: Mapping[str, list[Lines]]) -> Iterator[Plan]:
-    """The first web keeps the old name, unless it alone is to be renamed."""
-    detached = (
-        {symbol: [lines]}
-        for symbol, parts in webs.items()
-        for lines in (parts[1:] if len(parts) == 2 else parts)
-    )
-    groups = chain.from_iterable(combinations(webs, size) for size in range(1, len(webs)))
-    yield from islice(detached, MAX_TRIES)
-    for group in (*islice(groups, MAX_TRIES), webs):
-        yield {symbol: webs[symbol][1:] for symbol in group}
+    """The fewest names first. A name's first web keeps it, unless that web alone is renamed."""
+    for symbol, parts in webs.items():
+        if 2 < len(parts) <= MOST_WEBS_TRIED_ALONE:
+            yield from ({symbol: [lines]} for lines in parts)
+        yield {symbol: parts[1:]}
+    for size in range(2, len(webs) + 1):
+        for group in combinations(webs, size):
+            yield {symbol: webs[symbol][1:] for symbol in group}
+
+
+def _crowded(graph: ConflictGraph) -> list[str]:
+    """The symbols that could be left without a register, those with most conflicts first."""
+    neighbours: dict[str, set[str]] = {node.name: set() for node in graph.nodes}
+    for first, second in graph.edges:
+        neighbours[first].add(second)
+        neighbours[second].add(first)
+    free = {name: set(graph.registers) for name in neighbours}
+    for reservation in graph.reservations:
+        for name in reservation.nodes or neighbours:
+            free[name].difference_update(reservation.registers)
+    left = set(neighbours)
+    while easy := {name for name in left if len(neighbours[name] & left) < len(free[name])}:
+        left -= easy
+    return sorted(left, key=lambda name: (-len(neighbours[name] & left), name))
 
 
 def _described(plan: Plan) -> str:
@@ -117,11 +133,12 @@ def splits(analysis: Analysis, graph: ConflictGraph) -> Iterator[Change]:
     points = (live for each in analysis.liveness.values() for live in each.after.values())
     if any(len(live & symbols) > len(free) for live in points):
         return  # no naming helps where too many values are live at once
-    found = {
-        symbol: _webs(analysis, symbol) for symbol in symbols if symbol not in program.seen_by_c
-    }
-    webs = {symbol: parts for symbol, parts in found.items() if len(parts) > 1}
-    for plan in _plans(webs) if webs else ():
+    crowded = (symbol for symbol in _crowded(graph) if symbol not in program.seen_by_c)
+    words = sum(len(atom.words) for atom in program.running)
+    tries = min(MAX_TRIES, 1 + MAX_WORDS_TRIED // (1 + words))
+    found = ((symbol, _webs(analysis, symbol)) for symbol in crowded)
+    webs = dict(islice(((symbol, parts) for symbol, parts in found if len(parts) > 1), tries))
+    for plan in islice(_plans(webs), tries):
         changed = Analysis(_renamed(program, plan), analysis.separate_phases)
         split = conflict_graph(changed, graph.registers, graph.location)
         nodes = tuple(replace(node, spillable=False) for node in split.nodes)

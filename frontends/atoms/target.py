@@ -88,5 +88,6 @@ class AtomsTarget(Target[Project]):
         self, source: Source[Project], problem: Problem, options: Options
     ) -> Iterable[Change]:
         if isinstance(problem, ConflictGraph) and problem.name == conflicts.NAME:
-            return splits(source.syntax.analysis, problem)
+            usable = problem.registers[: options.registers]
+            return splits(source.syntax.analysis, replace(problem, registers=usable))
         return ()

@@ -1,7 +1,6 @@
 """Finding a place for the code that an allocation puts on an edge."""
 
 import re
-from collections import Counter
 from dataclasses import replace
 from itertools import count
 
@@ -38,12 +37,18 @@ class EdgePlacer:
 
     def place(self, edges: dict[tuple[str, str], list[Item]]) -> None:
         blocks = self.code.blocks
-        entries = Counter(name for block in blocks.values() for name in block.successors)
+        entering: dict[str, list[list[Item]]] = {}
+        for block in blocks.values():
+            for target in block.successors:
+                entering.setdefault(target, []).append(edges.get((block.name, target), []))
+        common = {name: ways[0] for name, ways in entering.items() if ways == ways[:1] * len(ways)}
+        for target, items in common.items():
+            blocks[target].items[:0] = items
         added: dict[str, list[CodeBlock]] = {}
         for (source, target), items in edges.items():
-            if entries[target] == 1:
-                blocks[target].items[:0] = items
-            elif self._only_jumps(blocks[source]):
+            if target in common:
+                continue
+            if self._only_jumps(blocks[source]):
                 position = blocks[source].first_terminator
                 blocks[source].items[position:position] = items
             else:

@@ -61,8 +61,8 @@ class Cutter:
         self.flow = flow
         self.cutting = Cutting()
         # Code at a block's border can move onto its edges where they cost no more in total.
-        self.loose_entries = _balanced(flow, into=True)
-        self.loose_exits = _balanced(flow, into=False)
+        self.loose_entries = balanced(flow, into=True)
+        self.loose_exits = balanced(flow, into=False)
 
     def cut_all(self, copies: dict[Strand, int], everywhere: set[Strand]) -> Cutting:
         """Cut the strands in `copies`; those in `everywhere`, at every open gap."""
@@ -162,7 +162,7 @@ class Cutter:
             self.cutting.arcs.append(arc)
 
 
-def _balanced(flow: Flow, *, into: bool) -> set[Stretch]:
+def balanced(flow: Flow, *, into: bool) -> set[Stretch]:
     """The blocks whose edges on that side all take code, and run no more often than they do."""
     room: dict[Stretch, float] = {stretch: stretch.block.frequency for stretch in flow.stretches}
     for crossing in flow.crossings:

@@ -12,7 +12,7 @@ from minspill.ir.program.allocation import Gap
 from minspill.ir.program.function import Access
 from minspill.models.program import capacity
 from minspill.models.program.capacity import Crowd, Limit, Load, Tenancy
-from minspill.models.program.configuration import configuration_rows
+from minspill.models.program.configuration import Configurations, cut_everywhere
 from minspill.models.program.flow import Flow, Ref, Strand
 from minspill.models.program.merging import Merger
 from minspill.models.program.pieces import Arc, Cutter, Piece, counted_copies
@@ -55,7 +55,9 @@ class Residency:
         self._saturated: set[Bank] = set()
         limits = {bank: self._limits(bank, copies, saturated) for bank in banks(flow)}
         pressed = self._pressed(limits, copies)
-        dense = {strand for strand in pressed if self._is_dense(strand)}
+        # Slots that run out, and reconfigurations, can force a change at any gap.
+        dense = {strand for strand in pressed if any(map(flow.is_bounded, strand.homes))}
+        dense |= cut_everywhere(flow)
         tick()
         cutting = Cutter(flow).cut_all(pressed, dense)
         self.pieces = cutting.pieces
@@ -74,7 +76,8 @@ class Residency:
         self._tier_rows()
         if flow.shapes:
             price = flow.machine.configure_cost * (objective == "traffic")
-            self.reconfigures = configuration_rows(flow, self.rows, self.pieces, price)
+            self._configurations = Configurations(flow, self.rows, self.pieces, dense, price)
+            self.reconfigures = self._configurations.reconfigures
         for arc in merger.general_arcs:
             self._arc_rows(arc)
 
@@ -139,12 +142,6 @@ class Residency:
             if any(map(is_pressed, family))
             for strand in family
         }
-
-    def _is_dense(self, strand: Strand) -> bool:
-        """Slots that run out, and reconfigurations, can force a change at any gap."""
-        if strand.value.shape and len(self.flow.shapes) > 1:
-            return True
-        return any(map(self.flow.is_bounded, strand.homes))
 
     def _crowds(self, bank: Bank, limits: list[Limit]) -> list[Crowd[Piece]]:
         if not limits:
@@ -292,8 +289,12 @@ class Residency:
 
     def _arc_rows(self, arc: Arc) -> None:
         if arc.open:
-            coupled = arc.gap and arc.source.strand.value.shape and len(self.flow.shapes) > 1
-            self.transitions.open(arc, self.reconfigures[arc.gap] if arc.gap and coupled else ZERO)
+            strand = arc.source.strand
+            gap = arc.gap if strand.value.shape else None
+            cleared = self.reconfigures.get(gap, ZERO) if gap and self.flow.shapes[1:] else ZERO
+            stores = self.transitions.open(arc, cleared)
+            if gap:
+                self._configurations.store_rows(gap, strand, stores)
         else:
             reads = arc.source.memory_reads
             overwritten = [self.in_memory[r] for r in reads if self.flow.consumer(r) is not None]

@@ -60,7 +60,8 @@ class Transitions:
             for home, saved in target.saved.items():
                 rows.cover(tag, [source.saved.get(home, ZERO)], [saved])
 
-    def open(self, arc: Arc, reconfigured: Term) -> None:
+    def open(self, arc: Arc, reconfigured: Term) -> list[Term]:
+        """Returns its stores."""
         source, rows = arc.source, self.rows
         strand, most = source.strand, max(piece.most for piece in (source, *arc.targets))
         tag = (source.last,)
@@ -94,6 +95,7 @@ class Transitions:
         for target in arc.targets:
             for home, saved in target.saved.items():
                 rows.cover(("store", *tag), [source.saved.get(home, ZERO), stores[home]], [saved])
+        return list(stores.values())
 
     def _fetch(self, price: int, most: int) -> Term:
         return self.rows.model.variable(price * self.priced, most)

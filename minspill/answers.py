@@ -96,6 +96,9 @@ def _from_lines(text: str, file: str) -> list[str] | dict[str, str | int]:
     """Names of spilled values, or lines of `value = place`."""
     lines = [(n, line.strip()) for n, line in enumerate(text.split("\n"), 1)]
     lines = [(n, line) for n, raw in lines if (line := re.sub(r"(^|\s)#.*", "", raw))]
+    for number, line in lines:
+        if line.startswith(("[", "{")):
+            raise InputError(Location(file, number), "JSON must be the first thing in the file")
     if not any("=" in line for _, line in lines):
         return [name for _, line in lines for name in re.findall(r"[^\s,;]+", line)]
     places: dict[str, str | int] = {}

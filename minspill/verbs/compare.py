@@ -59,7 +59,7 @@ class Compare(Solve):
         for name, heuristic in heuristics.items():
             if name not in real and not budget.interrupted():
                 budget.progress(name)
-                yield _scored(result, _timed(name, heuristic))
+                yield _ours(result, _timed(name, heuristic))
         for incumbent in brief.incumbents:
             yield _judged(result, incumbent)
         if self.has_answers:
@@ -84,6 +84,13 @@ def _timed(name: str, allocator: Callable[[], Any]) -> Incumbent:
     answer = allocator()
     detail = "found no allocation" if answer is None else ""
     return Incumbent(name, answer, seconds=time.perf_counter() - started, detail=detail)
+
+
+def _ours(result: Result, heuristic: Incumbent) -> Baseline:
+    try:
+        return _scored(result, heuristic)
+    except Rejected as fault:
+        raise InternalError(f"the checker rejects our {heuristic.name}: {fault}") from fault
 
 
 def _judged(result: Result, other: Incumbent, completing: Budget | None = None) -> Baseline:

@@ -72,6 +72,5 @@ def _as_col(problem: Problem, options: Options) -> str:
 
 
 def _has_no_form(problem: Problem, form: str) -> InputError:
-    what = type(problem).__name__
-    cause = f"{problem.name} is a {what}, which .{form} cannot hold; try mps, lp or smt2"
+    cause = f".{form} cannot hold the kind of problem that {problem.name} is; try mps, lp or smt2"
     return InputError(problem.location, cause)

@@ -90,7 +90,12 @@ def test_a_wrong_answer_fails_with_the_reason(text):
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [("1=r0\n2\n", "mine:2: error:"), ("1=r0\n1=r1\n", "placed twice"), ("[1,", "mine:1: error:")],
+    [
+        ("1=r0\n2\n", "mine:2: error:"),
+        ("1=r0\n1=r1\n", "placed twice"),
+        ("[1,", "mine:1: error:"),
+        ("// ours\n[1]", "mine:2: error:"),
+    ],
 )
 def test_an_unreadable_answer_is_a_located_error(text, message):
     Path("mine").write_text(text)

@@ -76,7 +76,7 @@ class _Bridge:
         self.shapes = self.before.shapes
         self.reconfigures = not self.after.shapes.items() <= self.shapes.items()
         self.stores: dict[Slot, tuple[Strand, Home, str]] = {}
-        if self.after.slots is not self.before.slots:
+        if gap.on_edge or self.after.slots is not self.before.slots:
             for slot, (strand, home) in self.after.slots.items():
                 origin = origins.get(strand, strand)
                 if self.slots.get(slot) != (origin, home):

@@ -118,7 +118,8 @@ def _passing_through(flow: Flow, layout: Layout) -> Iterator[tuple[Gap, int, int
     origins = {(c.gap, t): s for c in flow.crossings for s, ends in c.links.items() for t in ends}
     for gap, earlier, later in gaps:
         before, after = layout.stations[earlier], layout.stations[later]
-        for slot, (target, home) in after.slots.items() if after.slots is not before.slots else ():
+        may_store = gap.on_edge or after.slots is not before.slots
+        for slot, (target, home) in after.slots.items() if may_store else ():
             strand = origins.get((gap, target), target)
             is_held = strand in before.registers.values() or target in after.registers.values()
             if strand.value.shape and not is_held and before.slots.get(slot) != (strand, home):

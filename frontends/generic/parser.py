@@ -41,6 +41,7 @@ _BLOCK: Attributes = {"frequency": ("frequency", Line.integer)}
 _EDGE: Attributes = {
     "weight": ("weight", Line.real),
     "unsplittable": ("splittable", False),
+    "stands-for": ("stands_for", Line.name),
     **_BLOCK,
 }
 _OPERAND: Attributes = {

@@ -180,6 +180,7 @@ def _blocks(function: Function, comments: Comments) -> Iterator[str]:
                 weight=edge.weight,
                 frequency=counted and edge.frequency,
                 unsplittable=not edge.splittable,
+                stands_for=_optional(edge.stands_for),
             )
         if not block.edges and block is not function.blocks[-1]:
             yield "  -> return"

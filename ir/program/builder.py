@@ -196,8 +196,10 @@ class FunctionBuilder:
         weight: float | None = None,
         frequency: int = 0,
         splittable: bool = True,
+        stands_for: str | None = None,
     ) -> Self:
-        self._latest()[2].append(Edge(target, _names(arguments), weight, frequency, splittable))
+        edge = Edge(target, _names(arguments), weight, frequency, splittable, stands_for)
+        self._latest()[2].append(edge)
         return self
 
     def build(self) -> Function:

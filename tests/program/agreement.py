@@ -2,8 +2,9 @@
 
 from minspill.ir.options import Options
 from minspill.ir.program.checker import check
-from minspill.ir.program.cost import spill_cost, spilled_values
+from minspill.ir.program.cost import objective_value
 from minspill.ir.program.prepare import prepare
+from minspill.solver import cpsat
 from minspill.solver.budget import Budget
 from minspill.solver.kinds import kind_of
 from tests.program.exhaustive import search
@@ -11,9 +12,7 @@ from tests.program.exhaustive import search
 
 def checked_cost(function, allocation, options):
     check(function, allocation)
-    if options.minimize == "values":
-        return len(spilled_values(function, allocation))
-    return spill_cost(function, allocation)
+    return objective_value(function, allocation, options.minimize)
 
 
 def searched(function, options, effort=1.0):
@@ -45,7 +44,16 @@ def assert_solver_finds(function, options, least):
         bound = kind.verify_certificate(function, outcome.certificate, options)
         assert bound <= least, f"false certificate: {bound} for {least}"
         assert outcome.proof != "certificate" or bound == least, f"weak certificate: {bound}"
+    assert_models_admit(function, options, least)
     assert outcome.status == "optimal", f"not proved: {outcome.lower_bound} to {outcome.cost}"
+
+
+def assert_models_admit(function, options, least):
+    """A quick answer can hide a false bound, so the method's model is also solved on its own."""
+    kind, budget = kind_of(function), Budget.of(options.time_limit)
+    build = kind.exact_model if options.method == "direct" else kind.relaxed_model
+    bound = cpsat.minimize(build(function, options, budget), budget).bound
+    assert bound is not None and bound <= least, f"false model: {bound} for {least}"
 
 
 def assert_optimum(function, least, **options):

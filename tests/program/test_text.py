@@ -75,6 +75,31 @@ def test_examples_round_trip(path):
     assert parse(format_functions(problems)) == problems
 
 
+def test_every_field_of_the_ir_round_trips():
+    """Fails when the IR gains a field that no sample sets, and so the form might not say."""
+    rest = function_of(
+        "value a [slot=s]; a = in; -> next [stands-for=later]; next:",
+        "machine m; class gpr = r0 [size=2]",
+    )
+    samples = (*functions(100), rest)
+    assert parse(format_functions(samples)) == samples
+    known, varied = set(), set()
+    for node in nodes(samples):
+        for field in (each for each in fields(node) if each.compare):
+            known.add((type(node), field.name))
+            if getattr(node, field.name) != field.default:
+                varied.add((type(node), field.name))
+    assert varied == known
+
+
+def nodes(node):
+    if is_dataclass(node):
+        yield node
+        node = tuple(getattr(node, field.name) for field in fields(node))
+    for child in node if isinstance(node, tuple) else ():
+        yield from nodes(child)
+
+
 def rebuilt(node, change):
     """A tree of dataclasses and tuples, with `change` applied to each leaf."""
     if is_dataclass(node):

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, get_args
 
 from minspill import inputs
+from minspill.frontends.tools import PROGRAM_OPTIONS
 from minspill.ir.errors import InputError, Location
 from minspill.ir.files import read_text
 from minspill.ir.options import Options, Weights
@@ -160,6 +161,8 @@ def _settings(node: Node, target: str | None) -> dict[str, Any]:
     for name in node.of(dict):
         if name not in known:
             raise node[name].error("is not an option of this target")
+        if name in PROGRAM_OPTIONS:
+            continue  # the result may be a stranger's
         value = node[name].of(_SETTING_TYPES[known[name].kind])
         settings[name] = node[name].strings() if isinstance(value, list) else value
     return settings

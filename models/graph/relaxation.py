@@ -47,13 +47,10 @@ def verify(graph: ConflictGraph, certificate: Certificate) -> int | None:
     """The bound that a certificate proves; None if it is for another model. Raises `Rejected`."""
     if certificate.model != VERSION:
         return None
-    return certified_bound(certified_model(graph, certificate), certificate.multipliers)
-
-
-def certified_model(graph: ConflictGraph, certificate: Certificate) -> Model:
     instance, _ = merge_twins(instance_of(graph))
     cliques = _verified_cliques(instance, certificate.witness)
-    return (count_model if graph.goal is Goal.FEWEST_REGISTERS else spill_model)(instance, cliques)
+    build = count_model if graph.goal is Goal.FEWEST_REGISTERS else spill_model
+    return certified_bound(build(instance, cliques), certificate.multipliers)
 
 
 def _verified_cliques(instance: Instance, witness: Iterable[Sequence[str]]) -> list[Clique]:

@@ -50,6 +50,11 @@ class Cliques:
             best = larger
         return best
 
+    def crowded(self) -> list[Clique]:
+        """Those with more nodes than registers that are found with no relaxation as a guide."""
+        found = [clique for clique in self.maximal if excess(self.instance, clique) > 0]
+        return list(dict.fromkeys([*found, *self.violated(self._ones)]))
+
     def overfull(self) -> Clique | None:
         """A clique with one register too few, in which every node is needed."""
         found = next(self._crowds(self.maximal), None)

@@ -9,7 +9,7 @@ from minspill.ir.graph.graph import ConflictGraph, Edge, Goal, Node
 from minspill.models.graph.assignment import assignment_model
 from minspill.models.graph.instance import Instance, instance_of, members_of
 from minspill.solver.budget import Budget, OutOfTime
-from minspill.solver.cores import Needed, minimal_conflict, share, shrink
+from minspill.solver.cores import Needed, minimal_conflict, shrink
 from minspill.solver.graph.cliques import Cliques
 from minspill.solver.graph.fit import fit, unspillable
 from minspill.solver.graph.repairs import repairs
@@ -32,7 +32,7 @@ def explain(graph: ConflictGraph, budget: Budget) -> Explanation:
         found = fit(instance_of(question), budget)
         if found.culprit is not None:
             clique = found.refutation == "certificate"
-            conflict, takers = _conflict(question, found.culprit, clique, share(budget, 0.5))
+            conflict, takers = _conflict(question, found.culprit, clique, budget.share(0.5))
             blamed = [taker for taker in takers if isinstance(taker, str)]
             unspilled = replace(question, goal=Goal.FIT)
             return Explanation(False, conflict, tuple(repairs(unspilled, blamed, budget)))
@@ -108,7 +108,7 @@ def _message(core: ConflictGraph, names: list[str], takers: Sequence[Taker], cli
         text = f"{names[0]} has no register left"
     elif clique:
         text = f"{len(names)} values all conflict with one another, and have {room} between them"
-    elif len(left) == 2 and len(set(instance.domains)) == 1 and (cycle := _cycle(instance)):
+    elif len(left) == 2 and len(set(instance.domains)) == 1 and (cycle := cycle_of(instance)):
         text = f"{listed(cycle)} conflict in a cycle of odd length, so cannot alternate in {room}"
     else:
         text = f"{len(names)} values conflict in such a way that {room} cannot serve them all"
@@ -118,7 +118,7 @@ def _message(core: ConflictGraph, names: list[str], takers: Sequence[Taker], cli
     return f"{text}; of {counted(len(core.registers), 'register')}, some are taken by {blamed}"
 
 
-def _cycle(instance: Instance) -> list[str]:
+def cycle_of(instance: Instance) -> list[str]:
     """The nodes in order, if they form one cycle and nothing else."""
     if any(len(each) != 2 for each in instance.neighbours):
         return []

@@ -1,29 +1,28 @@
 """Colouring in one pass. The classic methods here serve programs as well as graphs."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from heapq import heapify, heappop, heappush
 
 from minspill.models.graph.instance import SPILLED, Colours, Instance, lowest
 
-# Picks a register, or SPILLED, for a node, given the colours so far and its neighbours' registers.
-Choice = Callable[[int, Colours, int], int]
+Blocks = Sequence[int] | None  # where registers overlap, those that each one excludes
 
 
 def first_fit(
     instance: Instance,
     order: Iterable[int],
     start: Colours | None = None,
-    choose: Choice | None = None,
+    blocks: Blocks = None,
 ) -> Colours:
     """Give each node in turn the first register that no neighbour has; spill it if none is left."""
     colours = [SPILLED] * len(instance) if start is None else list(start)
     for node in order:
         if colours[node] == SPILLED:
             nearby = set(map(colours.__getitem__, instance.neighbours[node]))
-            taken = sum(1 << colour for colour in nearby if colour != SPILLED)
-            colours[node] = (
-                choose(node, colours, taken) if choose else lowest(instance.domains[node] & ~taken)
-            )
+            free = instance.domains[node]
+            for colour in nearby - {SPILLED}:
+                free &= ~(blocks[colour] if blocks else 1 << colour)
+            colours[node] = lowest(free)
     return colours
 
 
@@ -59,10 +58,10 @@ def simplify(instance: Instance, costs: Sequence[float] | None = None) -> list[i
     return stack
 
 
-def chaitin_briggs(instance: Instance, choose: Choice | None = None) -> Colours:
+def chaitin_briggs(instance: Instance, blocks: Blocks = None) -> Colours:
     """Simplify, then select optimistically: a candidate spills only if no register is left."""
     costs = [float("inf") if weight is None else weight for weight in instance.weights]
-    return first_fit(instance, reversed(simplify(instance, costs)), choose=choose)
+    return first_fit(instance, reversed(simplify(instance, costs)), blocks=blocks)
 
 
 def dsatur(instance: Instance, nodes: Iterable[int] | None = None) -> Colours:

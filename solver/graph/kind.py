@@ -21,6 +21,7 @@ from minspill.models.graph.instance import (
 from minspill.models.linear import Model
 from minspill.solver.budget import Budget
 from minspill.solver.graph import greedy, stages
+from minspill.solver.graph.cliques import Cliques
 from minspill.solver.graph.explain import explain
 from minspill.solver.graph.fit import overfull
 from minspill.solver.kind import Explanation, Json, Kind, Note, Outcome, Summary
@@ -92,8 +93,11 @@ class GraphKind(Kind[ConflictGraph, Colouring]):
     def relaxed_model(
         self, problem: ConflictGraph, options: Options, budget: Budget
     ) -> Model | None:
-        certificate = stages.solve(problem, budget).certificate
-        return relaxation.certified_model(problem, certificate) if certificate else None
+        instance, _ = merge_twins(instance_of(problem))
+        finder = Cliques(instance, budget)
+        if problem.goal is Goal.FEWEST_REGISTERS:
+            return relaxation.count_model(instance, [finder.largest(len(problem.registers) + 1)])
+        return relaxation.spill_model(instance, finder.crowded())
 
     def explain(self, problem: ConflictGraph, options: Options, budget: Budget) -> Explanation:
         return explain(problem, budget)

@@ -10,7 +10,7 @@ from minspill.models.graph.assignment import assignment_model
 from minspill.models.graph.instance import instance_of, members_of, register_mask
 from minspill.solver import cpsat
 from minspill.solver.budget import Budget, OutOfTime
-from minspill.solver.cores import least_enough, share
+from minspill.solver.cores import least_enough
 from minspill.solver.graph.cliques import Cliques
 from minspill.solver.graph.fit import MAX_TO_OPTIMIZE, too_large
 from minspill.solver.graph.stages import solve
@@ -21,8 +21,8 @@ from minspill.solver.wording import counted, listed, repair
 def repairs(graph: ConflictGraph, blamed: Sequence[str], budget: Budget) -> Iterator[Repair]:
     """`graph` has the goal `FIT`, and a conflict needs the reservations that are `blamed`."""
     found = (
-        _spill(graph, share(budget, 0.4)),
-        _release(graph, blamed, share(budget, 0.5)),
+        _spill(graph, budget.share(0.4)),
+        _release(graph, blamed, budget.share(0.5)),
         _add_registers(graph, budget) if graph.extensible else None,
     )
     return filter(None, found)
@@ -54,7 +54,7 @@ def _release(graph: ConflictGraph, blamed: Sequence[str], budget: Budget) -> Rep
         if not (releasable and _fits(_without(graph, releasable), budget)):
             return None
         try:
-            names, smallest = _fewest_released(graph, list(releasable), share(budget, 0.8))
+            names, smallest = _fewest_released(graph, list(releasable), budget.share(0.8))
         except OutOfTime:
             names, smallest = list(releasable), False
         if not _fits(_without(graph, names), budget):
@@ -96,7 +96,7 @@ def _add_registers(graph: ConflictGraph, budget: Budget) -> Repair | None:
     def enough(extra: int) -> bool | None:
         unused = (name for number in count() if (name := f"+{number}") not in graph.registers)
         more = replace(graph, registers=(*graph.registers, *islice(unused, extra)))
-        return _fits(more, share(budget, 0.3))
+        return _fits(more, budget.share(0.3))
 
     least = least_enough(enough, 1, len(graph.nodes))
     if least is None:

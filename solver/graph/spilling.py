@@ -45,10 +45,7 @@ class Part:
     def count(self, budget: Budget) -> None:
         """With no solver: each of some disjoint cliques spills its excess of cheapest nodes."""
         instance = self.instance
-        finder = Cliques(instance, budget)
-        self.cliques = [clique for clique in finder.maximal if excess(instance, clique) > 0]
-        if not self.cliques or len(set(instance.domains)) > 1:
-            self._separate(finder, [0] * len(instance))
+        self.cliques = Cliques(instance, budget).crowded()
         spills = {
             clique: sorted(instance.penalties[node] for node in clique)[: excess(instance, clique)]
             for clique in self.cliques

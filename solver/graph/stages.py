@@ -20,7 +20,6 @@ from minspill.models.graph.instance import (
 from minspill.models.graph.relaxation import certificate_of
 from minspill.solver import cpsat
 from minspill.solver.budget import Budget, OutOfTime
-from minspill.solver.cores import share
 from minspill.solver.graph.cliques import Cliques
 from minspill.solver.graph.fit import MAX_TO_DECIDE, Fit, best_greedy, fit, search, too_large
 from minspill.solver.graph.greedy import Core, dsatur, filled
@@ -105,7 +104,7 @@ def _least_spilled(instance: Instance, start: Colours, budget: Budget) -> Outcom
     # Bounds may take only a share of the time, since an answer matters more.
     steps = ((Part.count, 0.3), (Part.relax, 0.4), (Part.improve, 1), (Part.branch, 0.3))
     for step, fraction in (*steps, (Part.exact, 1)):
-        limited = share(budget, fraction)
+        limited = budget.share(fraction)
         for part in parts:
             if not part.solved:
                 with suppress(OutOfTime):

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from minspill.saved import read_results
 from tests.face import samples
 from tests.face.running import run
 
@@ -107,6 +108,15 @@ def test_a_result_for_a_function_that_is_gone_is_rejected():
     Path("program.spill").write_text(samples.PROGRAM.replace("tight", "renamed"))
     done = run("check", "program.spill", result)
     assert done.code == 1 and "nothing of this name" in done.out
+
+
+def test_a_program_named_in_a_result_is_not_taken_from_it():
+    def name_a_program(result):
+        result["target"] = "sme"
+        result["options"]["settings"] = {"mlir_opt": "./anything", "svl": 256}
+
+    (result,) = read_results(Path(saved(*TIGHT, change=name_a_program)))
+    assert result.options.settings == {"svl": 256}
 
 
 def test_results_find_their_files_among_several():

@@ -1,0 +1,1 @@
+"""Operations to be ordered, so that their results need the fewest typed buffers."""

@@ -1,0 +1,1 @@
+"""Sized buffers with lifetimes, to be given offsets in one arena."""

@@ -1,0 +1,1 @@
+"""Integer models of an ordering."""

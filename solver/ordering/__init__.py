@@ -1,0 +1,1 @@
+"""Searches for the order of operations that needs the least storage."""

@@ -1,0 +1,1 @@
+"""Searches for offsets, and explains why there are none."""

@@ -9,6 +9,7 @@ from typing import Any, Generic, Literal, TypeVar
 from minspill.ir.errors import InputError, Location
 from minspill.ir.options import Options
 from minspill.ir.problem import Problem
+from minspill.ir.program.allocation import Slot
 
 Syntax = TypeVar("Syntax")
 
@@ -78,6 +79,12 @@ class Change:
     problem: Problem  # not yet prepared
 
 
+@dataclass(frozen=True)
+class MemoryRow:
+    owner: str = ""  # such as "QPU 3"; empty if the row is free
+    slot: Slot | None = None  # the owner's copy of this spill slot; None if it is no spill row
+
+
 class Target(ABC, Generic[Syntax]):
     @abstractmethod
     def read(self, path: Path, options: Options) -> Source[Syntax]:
@@ -98,3 +105,9 @@ class Target(ABC, Generic[Syntax]):
     ) -> Iterable[Change]:
         """Changes in this target's own terms, smallest first within each action."""
         return ()
+
+    def memory_maps(
+        self, source: Source[Syntax], solved: Solved, options: Options
+    ) -> Mapping[str, Sequence[MemoryRow]]:
+        """Every row of each memory that several processors share, by its name, for `report`."""
+        return {}

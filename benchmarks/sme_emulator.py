@@ -103,7 +103,8 @@ def execute(executable: Path, arguments: Sequence[Argument], svl: int, *flags: s
         memory += each.tobytes() + bytes(-each.nbytes % 64)
     words += [(0, 0)] * (_MOST_WORDS - len(words))
     header = np.array([len(memory), *(n for word in words for n in word)], "<i8").tobytes()
-    cpu = f"max,sve-default-vector-length={svl // 8},sme-default-vector-length={svl // 8}"
+    # As on hardware, streaming vectors may be longer than the others.
+    cpu = f"max,sve-default-vector-length=16,sme-default-vector-length={svl // 8}"
     command = ["qemu-aarch64", "-cpu", cpu, *flags, str(executable)]
     output = subprocess.run(
         command, input=header + memory, stdout=subprocess.PIPE, check=True, timeout=120

@@ -9,10 +9,14 @@ from pathlib import Path
 from minspill.ir.errors import InputError, Location
 from minspill.ir.options import Options
 
+# The only options that may name a program. `check` never takes them from a saved result.
+PROGRAM_OPTIONS = ("llc", "mlir_opt")
+
 
 def find_tool(name: str, options: Options) -> str | None:
     """The program given by the option `--NAME`, else NAME on PATH, else the newest NAME-VERSION."""
-    if given := options.settings.get(name.replace("-", "_")):
+    option = name.replace("-", "_")
+    if option in PROGRAM_OPTIONS and (given := options.settings.get(option)):
         if found := shutil.which(str(given)):
             return found
         raise InputError(Location(f"--{name}"), f"{given} is not a program that can be run")

@@ -57,6 +57,11 @@ class Code:
     def all_lanes(self, predicate: str, active: bool = True) -> str:
         return self.invariant(f"arith.constant dense<{str(active).lower()}> : {predicate}")
 
+    def lanes_between(self, start: str, end: str, tile: TileType) -> str:
+        """Not by `vector.create_mask`, which LLVM 22 miscompiles for 128-bit elements."""
+        ends = [(start, "i64"), (end, "i64")]
+        return self.let(generic_op("llvm.intr.get.active.lane.mask", ends, "", tile.predicate))
+
     def zeros(self, tile: TileType) -> str:
         zero = "0" if tile.element.startswith("i") else "0.0"
         return self.invariant(f"arith.constant dense<{zero}> : {tile.vector}")
@@ -82,6 +87,10 @@ class Code:
             return pointer
         steps = self.constant(steps) if isinstance(steps, int) else steps
         return self.pure(element_pointer(pointer, steps, element))
+
+    def frozen(self, pointer: str) -> str:
+        """Hidden from loop strength reduction, which spends an instruction on each offset."""
+        return self.pure(f"llvm.freeze {pointer} : {POINTER}")
 
     @contextmanager
     def loop(self, end: str, step: int = 1, carried: "Carried | None" = None) -> Iterator[str]:

@@ -17,16 +17,21 @@ from minspill.frontends.sme.text import (
     result_names,
     split_list,
     without_comments,
-    without_locations,
 )
 
 MAX_NESTING = 100
 MAX_ALIAS_LENGTH = 10_000  # longer ones are data, which is never looked into
 PRINTED_POSITION = re.compile(r"<stdin>\"?:(\d+):(\d+)")
 
+_PRINTED_LOCATION = re.compile(r' loc\((?:"<stdin>":\d+:\d+|unknown)\)')
 _SPACE = re.compile(r"\s*")
 _RESULTS = re.compile(rf"({RESULTS})\s*=\s*")
 _OP_NAME = re.compile(rf"({STRING})\s*(?=\()")
+# Most ops, as MLIR prints them. One match reads them several times faster than a step for each part.
+_PLAIN_OP = re.compile(
+    r'("[\w.]+")\(([^()"]*+)\)(?:\[([^][]*+)\])?(?: <\{([^{}"]*+)\}>)? : \(([^()"]*+)\)'
+    r' -> (?:\(\)|(\w++(?:<[^<>"]*+>)?))(?: loc\(([^()]*+)\))?(?=\n)(?!\s*loc\b)'
+)
 _WORD = re.compile(r"[A-Za-z_][\w$.]*")
 _TYPE_NAME = re.compile(r"!?[A-Za-z_][\w$.-]*")
 _LABEL = re.compile(r"\^[\w$.-]+")
@@ -70,6 +75,11 @@ class Op:
     discardable: str
     operand_types: tuple[str, ...]
     result_types: tuple[str, ...]
+
+    @property
+    def source(self) -> str:
+        """Its text, without the locations that mlir-opt gave it."""
+        return _PRINTED_LOCATION.sub("", self.text)
 
     @cached_property
     def attributes(self) -> dict[str, str]:
@@ -139,54 +149,59 @@ class _Parser:
         defined = self.match(_RESULTS)
         results = [name.removesuffix("#0") for name in result_names(defined[1])] if defined else []
         at = self.at
-        if not (name := self.match(_OP_NAME)):
-            if word := self.match(_WORD):
-                raise CustomForm(at, word[0])
-            raise Malformed(at, f"expected an operation, but found {self.found()}")
-        operands = [self.operand(each) for each in split_list(self.bracketed())]
-        successors = split_list(self.bracketed()) if self.sees("[") else ()
-        properties = self.bracketed().strip()[1:-1] if self.sees("<") else ""
-        regions = self.regions() if self.accept("(") else []
-        discardable = self.bracketed() if self.sees("{") else ""
-        self.expect(":")
-        operand_types = self.types()
-        self.expect("->")
-        result_types = self.types()
-        if len(operands) != len(operand_types) or (results and len(results) != len(result_types)):
-            raise Malformed(at, f"the operands and results of {name[1]} do not match its type")
-        end = self.at
-        location = self.bracketed() if self.accept("loc") else ""
-        text = self.text[start : end if self.origin else self.at].rstrip()
-        if self.origin and regions:
-            text = without_locations(text, "")
-        return Op(
-            name[1][1:-1],
+        regions: list[list[Block]] = []
+        if plain := self.match(_PLAIN_OP):
+            name, operands, successors, properties, inputs, outputs, location = plain.groups("")
+            discardable = ""
+        else:
+            name, operands = self.op_name(), self.bracketed()
+            successors = self.bracketed() if self.sees("[") else ""
+            properties = self.bracketed().strip()[1:-1] if self.sees("<") else ""
+            regions = self.regions() if self.accept("(") else []
+            discardable = self.bracketed() if self.sees("{") else ""
+            inputs, outputs = self.types_after(":"), self.types_after("->")
+            location = self.bracketed() if self.accept("loc") else ""
+        op = Op(
+            name[1:-1],
             self.position(at, location),
-            text,
+            self.text[start : self.at].rstrip(),
             results,
-            operands,
-            successors,
+            [self.operand(each) for each in split_list(operands)],
+            split_list(successors),
             regions,
             self.resolved(properties),
             self.resolved(discardable),
-            operand_types,
-            result_types,
+            split_list(self.resolved(inputs)),
+            split_list(self.resolved(outputs)),
         )
+        named = len(results) in (0, len(op.result_types))
+        if not named or len(op.operands) != len(op.operand_types):
+            raise Malformed(at, f"the operands and results of {op.name} do not match its type")
+        return op
+
+    def op_name(self) -> str:
+        at = self.at
+        if name := self.match(_OP_NAME):
+            return name[1]
+        if word := self.match(_WORD):
+            raise CustomForm(at, word[0])
+        raise Malformed(at, f"expected an operation, but found {self.found()}")
 
     def operand(self, text: str) -> str:
         if not (match := _OPERAND.fullmatch(text)):
             raise Malformed(self.at, f"expected a value, but found {text[:40]!r}")
         return match[1] + (match[2] or "")
 
-    def types(self) -> tuple[str, ...]:
+    def types_after(self, token: str) -> str:
+        self.expect(token)
         if self.sees("("):
-            return split_list(self.resolved(self.bracketed()))
+            return self.bracketed()
         start = self.at
         if not self.match(_TYPE_NAME):
             raise Malformed(start, f"expected a type, but found {self.found()}")
         if self.text.startswith("<", self.at):
             self.bracketed()
-        return (self.resolved(self.text[start : self.at]),)
+        return self.text[start : self.at]
 
     def regions(self) -> list[list[Block]]:
         self.depth += 1

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from minspill.frontends.sme.code import POINTER, Code, generic_op, times
+from minspill.frontends.sme.code import POINTER, Code, times
 from minspill.frontends.sme.flow import Body
 from minspill.frontends.sme.generic import Op
 from minspill.frontends.sme.ops import TileOp, Usage
@@ -103,12 +103,10 @@ def _mask_sizes(code: Code, op: Op, body: Body) -> tuple[str, str]:
 
 
 def _line_mask(code: Code, tile: TileType, line: str, rows: str, columns: str) -> str:
-    """Not by `vector.create_mask`, which LLVM 22 miscompiles for 128-bit elements."""
     zero = code.constant(0)
     inside = code.let(f"arith.cmpi slt, {line}, {rows} : i64")
     count = code.let(f"arith.select {inside}, {columns}, {zero} : i64")
-    operands = [(zero, "i64"), (count, "i64")]
-    return code.let(generic_op("llvm.intr.get.active.lane.mask", operands, "", tile.predicate))
+    return code.lanes_between(zero, count, tile)
 
 
 def _reads_as_zero(padding: Op | None) -> bool:

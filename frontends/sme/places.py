@@ -113,7 +113,7 @@ class InSlot:
 
     def _line(self, part: Slice) -> str:
         first = self.code.advance(self.start, part.base, BYTES.vector)
-        return self.code.advance(first, part.plus, BYTES.vector)
+        return self.code.advance(self.code.frozen(first), part.plus, BYTES.vector)
 
     def _crossing(self, line: str, part: Slice) -> str:
         number = self.code.add(part.base, part.plus)
@@ -134,8 +134,7 @@ class InSlot:
 class Lines:
     """The addresses of the lines of a matrix, for a loop that takes `lanes` of them on each trip.
 
-    `freeze` hides them from LLVM's loop strength reduction, which would spend an instruction on
-    each address. This way a slice takes one: `ld1w {za0h.s[w12, 1]}, p0/z, [x0, x1, lsl #2]`.
+    With base and offset frozen, a slice is one `ld1w {za0h.s[w12, 1]}, p0/z, [x0, x1, lsl #2]`.
     """
 
     def __init__(self, code: Code, tile: TileType, start: str, stride: str | None = None) -> None:
@@ -149,28 +148,39 @@ class Lines:
     def address(self, part: Slice) -> str:
         code = self.code
         first = code.advance(self.start, code.pure(times(part.base, self.stride)), self.element)
-        frozen = code.pure(f"llvm.freeze {first} : {POINTER}")
-        return code.advance(frozen, part.plus and self.offsets[part.plus - 1], self.element)
+        offset = self.offsets[part.plus - 1] if part.plus else 0
+        return code.advance(code.frozen(first), offset, self.element)
 
 
 def load_vector(
     code: Code, tile: TileType, pointer: str, mask: str | None = None, padding: str | None = None
 ) -> str:
-    mask, padding = mask or code.all_lanes(tile.predicate), padding or code.zeros(tile)
+    if not mask:
+        return code.let(
+            generic_op("llvm.load", [(pointer, POINTER)], _aligned(tile, mask), tile.vector)
+        )
+    padding = padding or code.zeros(tile)
     operands = [(pointer, POINTER), (mask, tile.predicate), (padding, tile.vector)]
-    return code.let(generic_op("llvm.intr.masked.load", operands, _aligned(tile), tile.vector))
+    return code.let(
+        generic_op("llvm.intr.masked.load", operands, _aligned(tile, mask), tile.vector)
+    )
 
 
 def _store_vector(
     code: Code, tile: TileType, vector: str, pointer: str, mask: str | None = None
 ) -> None:
-    mask = mask or code.all_lanes(tile.predicate)
-    operands = [(vector, tile.vector), (pointer, POINTER), (mask, tile.predicate)]
-    code.emit(generic_op("llvm.intr.masked.store", operands, _aligned(tile)))
+    operands = [(vector, tile.vector), (pointer, POINTER)]
+    if mask:
+        operands.append((mask, tile.predicate))
+    code.emit(
+        generic_op(
+            "llvm.intr.masked.store" if mask else "llvm.store", operands, _aligned(tile, mask)
+        )
+    )
 
 
-def _aligned(tile: TileType) -> str:
-    return f" <{{alignment = {tile.element_bytes} : i32}}>"
+def _aligned(tile: TileType, mask: str | None) -> str:
+    return f" <{{alignment = {tile.element_bytes} : {'i32' if mask else 'i64'}}}>"
 
 
 def _way(part: Slice) -> str:

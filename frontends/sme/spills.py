@@ -67,13 +67,15 @@ class Spills:
         code, storage = self.code, self.storage[transfers[0].value]
         tile = storage.tile
         with code.loop(code.scaled(tile.lanes), tile.lanes) as first:
+            # All lanes. LLVM would hoist a constant, and spill one of the program's masks for it.
+            mask = code.lanes_between(first, code.scaled(2 * tile.lanes), tile)
             for edit in transfers:
                 register = InZa(code, tile, tile_id(edit.register))
                 move = register.load if isinstance(edit, Load) else register.store
                 slot = Lines(code, tile, self._start(edit.slot, tile))
                 for plus in range(tile.lanes):
                     part = Slice(first, plus, storage.transposed)
-                    move(part, slot.address(part))
+                    move(part, slot.address(part), mask)
 
     def _start(self, slot: Slot, tile: TileType) -> str:
         if (slot, tile.lanes) not in self.starts:

@@ -139,7 +139,8 @@ def _refuse_unsafe(function: Op, sharing: Mapping[str, str]) -> None:
         raise fault
     for op in function.children():
         if op.regions and holds_tiles(op):
-            cause = f"{op.name} uses tiles inside a region; lower it to the cf dialect first"
+            way = "-convert-vector-to-arm-sme" if op.name == "vector.mask" else "lowering it"
+            cause = f"{op.name} uses tiles inside a region; remove the region by {way}"
             raise Malformed(op.at, cause)
     for op in function.walk():
         if op.name.startswith("arm_sme.intr.") and ".cnts" not in op.name:

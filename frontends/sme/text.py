@@ -17,7 +17,7 @@ _BRACKETS = {
     for opener, closer in _CLOSER.items()
 }
 _COMMENT = re.compile(rf"{STRING}|(//[^\n]*)")
-_LOCATION = re.compile(rf"{STRING}|=\s*loc\(| ?(?<![\w@%#!^$.])(loc)\(")
+_LOCATION = re.compile(rf"{STRING}|=\s*loc\(|(?<![\w@%#!^$.])(loc)\(")
 _PUNCTUATION = re.compile(rf"{STRING}|->|[<>]=|[][(){{}}<>,]")
 _DEFINITION = re.compile(rf"({RESULTS})(\s*=\s*)?")
 _CUSTOM_BODY = re.compile(rf"{STRING}|->|\battributes\s*(?=\{{)|[({{<]")
@@ -74,13 +74,13 @@ def without_comments(text: str) -> str:
     return _COMMENT.sub(blank, text)
 
 
-def without_locations(text: str, filler: str = " ") -> str:
-    """Each character of a trailing `loc(...)`, and the space before it, becomes the filler."""
+def without_locations(text: str) -> str:
+    """Each trailing `loc(...)` becomes spaces."""
     pieces, done = [], 0
-    for match in _LOCATION.finditer(text):
+    for match in _LOCATION.finditer(text) if "loc(" in text else ():
         if match[1] and match.start() >= done:
             end = after_bracket(text, match.end() - 1)
-            pieces += [text[done : match.start()], re.sub(".", filler, text[match.start() : end])]
+            pieces += [text[done : match.start()], re.sub(".", " ", text[match.start() : end])]
             done = end
     return "".join([*pieces, text[done:]])
 

@@ -110,7 +110,7 @@ class _Writer:
     def op(self, op: Op, block: Block) -> None:
         known = self.kernel.tile_ops.get(op)
         if not known:
-            self.code.emit(op.text)
+            self.code.emit(op.source)
         elif known.usage not in (Usage.UNDEFINED, Usage.COPY):
             name, position = block_name(block), self.kernel.positions[op][-1]
             if places := self.allocation.operands[name][position]:

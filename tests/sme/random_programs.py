@@ -12,7 +12,7 @@ import numpy as np
 
 from benchmarks.sme_emulator import DTYPES
 
-LANES = {"i8": 16, "i16": 8, "f16": 8, "f32": 4, "i64": 2, "f64": 2, "i128": 1}
+LANES = {"i8": 16, "i16": 8, "f16": 8, "i32": 4, "f32": 4, "i64": 2, "f64": 2, "i128": 1}
 # The ops that accumulate into each type, with their inputs. qemu 7.2 gets i8 products wrong.
 PRODUCTS = {
     "f32": [("outerproduct", "f32"), ("fmop{}_2way", "f16")],

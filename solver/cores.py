@@ -1,6 +1,5 @@
 """Minimal conflicts and smallest repairs, for any kind of problem."""
 
-import time
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 from typing import Generic, TypeVar
@@ -17,11 +16,6 @@ T = TypeVar("T", bound=Hashable)
 class Needed(Generic[T]):
     members: tuple[T, ...]
     minimal: bool  # otherwise time ran out before each was shown to be needed
-
-
-def share(budget: Budget, fraction: float) -> Budget:
-    """A budget with only part of the time that is left."""
-    return replace(budget, deadline=time.monotonic() + budget.remaining * fraction)
 
 
 def shrink(members: Sequence[T], suffice: Callable[[list[T]], Sequence[T] | None]) -> Needed[T]:

@@ -1,8 +1,9 @@
 """From a heuristic's decisions to an allocation."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from minspill.ir.errors import Rejected
 from minspill.ir.program.allocation import Allocation
@@ -21,8 +22,21 @@ from minspill.solver.program.exact import name_registers
 def plan_from(flow: Flow, resident: Mapping[Strand, list[Range]]) -> Plan:
     """Strands that are not given are always resident. An unsplittable value is evicted whole."""
     evicted = {strand.value.name for strand in resident if not strand.value.splittable}
+    evicted |= homed_in_memory(flow.function)
     whole: dict[Strand, list[Range]] = {s: [] for s in flow.strands if s.value.name in evicted}
     return replace(with_stores(flow, {**resident, **whole}), evicted=evicted)
+
+
+def homed_in_memory(function: Function) -> set[str]:
+    """Unsplittable values that some instruction takes only from a slot."""
+    return {
+        operand.value
+        for block in function.blocks
+        for instruction in block.instructions
+        for operand in instruction.operands
+        if operand.memory and operand.memory.only
+        if not function.value_named[operand.value].splittable
+    }
 
 
 def spilling(flow: Flow, names: Collection[str]) -> Plan:
@@ -31,36 +45,43 @@ def spilling(flow: Flow, names: Collection[str]) -> Plan:
     for strand in flow.strands if names else ():
         ends = [*(start - 1 for start, _ in strand.names[1:]), strand.last]
         kept = [
-            (start, end)
+            # A name that a copy adds is loaded before the copy's run.
+            (start if start == strand.first else max(strand.first, flow.run(start // 2)[0]), end)
             for (start, live), end in zip(strand.names, ends, strict=True)
             if not all(name in names for name in live)
         ]
         if len(kept) < len(ends):
             resident[strand] = merged(kept)
+    for strand in reversed(flow.strands):
+        ranges = resident.get(strand, [(strand.first, strand.last)])
+        parent = strand.parent
+        if parent and parent in resident and ranges and ranges[0][0] == strand.first:
+            handover = (max(parent.first, flow.run(parent.last // 2)[0]), parent.last)
+            resident[parent] = merged([*resident[parent], handover])
     return plan_from(flow, resident)
 
 
 def realise(
     flow: Flow, plan: Plan, budget: Budget, registers: Mapping[str, str] | None = None
 ) -> Allocation | None:
-    """Follow the plan, paying for no register beyond a given choice of `registers` by value."""
-    attempts = [plan]
+    """Follow the plan, paying for no register beyond a given choice of `registers` by value.
+
+    A textbook method may ask for what the machine forbids, such as a store after a terminator,
+    so only what passes the checker counts.
+    """
+    plans = [plan]
     if registers:
         unused = {r.name for r in flow.machine.registers if r.first_use} - {*registers.values()}
-        attempts.insert(0, replace(plan, withheld=unused))
+        plans.insert(0, replace(plan, withheld=unused))
         if chosen := _rigid(flow.function, registers):
-            # Equal names, or a tie, may stand in the way of the choice, so this is only a try.
-            with suppress(Unrealisable, Rejected):
-                allocation = assign(flow, replace(attempts[0], registers=chosen))
+            plans.insert(0, replace(plans[0], registers=chosen))
+    attempts: list[Callable[[], Allocation | None]] = [partial(assign, flow, p) for p in plans]
+    for attempt in (*attempts, partial(name_registers, flow, plan, 0, budget)):
+        with suppress(Unrealisable, Rejected, OutOfTime):
+            if allocation := attempt():
                 check(flow.function, allocation)
                 return allocation
-    for attempt in attempts:
-        with suppress(Unrealisable):
-            return assign(flow, attempt)
-    try:
-        return name_registers(flow, plan, 0, budget)
-    except OutOfTime:
-        return None
+    return None
 
 
 def _rigid(function: Function, registers: Mapping[str, str]) -> dict[str, str]:

@@ -12,7 +12,7 @@ from minspill.models.program.flow import Flow
 from minspill.solver.budget import Budget
 from minspill.solver.graph import greedy
 from minspill.solver.graph.coalescing import coalesce
-from minspill.solver.program.heuristics.realise import realise, spilling
+from minspill.solver.program.heuristics.realise import homed_in_memory, realise, spilling
 
 
 class Round:
@@ -55,7 +55,7 @@ Method = Callable[[Round], Colours]
 def allocate(method: Method, function: Function, budget: Budget) -> Allocation | None:
     """Colour, spill what is left over, and start again with the spill code in place."""
     live, costs = liveness(function), spill_costs(function)
-    spilled: set[str] = set()
+    spilled = homed_in_memory(function)
     while budget.remaining:
         current = Round(Interference(function, live, spilled), costs)
         colours = method(current)

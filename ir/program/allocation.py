@@ -68,7 +68,12 @@ class Configure:
     shapes: tuple[tuple[str, str], ...]  # (register, shape)
 
 
-Edit = Load | Store | Recompute | Shuffle | Configure
+@dataclass(frozen=True, slots=True)
+class Wait:
+    """An instruction that does nothing, between a write and a read that must not be adjacent."""
+
+
+Edit = Load | Store | Recompute | Shuffle | Configure | Wait
 
 
 @dataclass(frozen=True)
@@ -80,3 +85,12 @@ class Allocation:
     edits: Mapping[Gap, tuple[Edit, ...]] = field(default_factory=dict)
     # The one place of each unsplittable value. One that is absent is recomputed for every use.
     homes: Mapping[str, Place] = field(default_factory=dict)
+
+    def slots(self) -> set[Slot]:
+        """Every slot that it names."""
+        places = [p for block in self.operands.values() for each in block for p in each or ()]
+        places += self.homes.values()
+        places += (
+            e.slot for gap in self.edits.values() for e in gap if isinstance(e, Load | Store)
+        )
+        return {place for place in places if isinstance(place, Slot)}

@@ -11,6 +11,7 @@ Beyond plain correctness it enforces the rules that "optimal" is relative to:
   name of that group stands for it.
 - An unsplittable value is in its home wherever code could go, and shares it with no other name.
   A copy of it elsewhere lasts only until the next such gap.
+- A register that hosts a slot holds no value anywhere in the function.
 """
 
 from collections.abc import Hashable, Iterable, Mapping
@@ -30,8 +31,10 @@ from minspill.ir.program.allocation import (
     Shuffle,
     Slot,
     Store,
+    Wait,
 )
 from minspill.ir.program.function import Access, Block, Function, Instruction, Operand, Value
+from minspill.ir.program.machine import Transfer
 
 Token = Hashable
 
@@ -51,6 +54,8 @@ class Fault(StrEnum):
     SPLIT = "unsplittable value split"
     UNSPILLABLE = "unspillable value spilled"
     WRONG_SHAPE = "wrong shape"
+    HAZARD = "read right after write"
+    HOST = "register set aside for a tier"
     ILLEGAL_SHAPE = "shape not legal here"
 
 
@@ -62,10 +67,12 @@ class _State:
     recipes: dict[Token, str] = field(default_factory=dict)
     shapes: dict[str, str] = field(default_factory=dict)
     legal: frozenset[str] = frozenset()
+    just_written: frozenset[str] = frozenset()  # registers, on some path
 
     def meet(self, other: "_State") -> "_State":
         """A new state with what both agree on. Each token is renamed to its first name."""
         met = _State(legal=self.legal & other.legal)
+        met.just_written = self.just_written | other.just_written
         tokens: dict[tuple[Token, Token], Token] = {}
         for name in sorted(self.names):
             pair = (self.names[name], other.names[name])
@@ -131,12 +138,15 @@ class _Checker:
         self.fresh: set[str] = set()  # unsplittable names written since the last open gap
         self.passed: dict[str, Token] = {}  # on an edge, the tokens of the target's parameters
         self.location = function.location
+        self.slow = set(self.machine.allowed(self.machine.slow)) if self.machine.slow else set()
+        self.set_aside: set[str] = set()
 
     def fail(self, fault: Fault, detail: str) -> NoReturn:
         raise Rejected(fault, detail, self.location)
 
     def run(self) -> None:
         self.check_form()
+        self.set_hosts_aside()
         order = self.function.reverse_postorder()
         entries = {order[0].name: _State()}
         pending = {order[0].name}
@@ -176,6 +186,13 @@ class _Checker:
                 self.check_slot(self.value(name), home)
             elif home not in self.machine.allowed(self.value(name).register_class):
                 self.fail(Fault.WRONG_CLASS, f"{name} cannot live in {home}")
+
+    def set_hosts_aside(self) -> None:
+        for tier in (tier for tier in self.machine.tiers if tier.hosts):
+            for slot in self.allocation.slots():
+                exists = slot.number >= 0 and (tier.slots is None or slot.number < tier.slots)
+                if slot.tier == tier.name and exists and (host := tier.host(slot.number)):
+                    self.set_aside.update(self.machine.overlapping[host])
 
     def run_block(self, block: Block) -> None:
         self.location = block.location
@@ -229,6 +246,10 @@ class _Checker:
             self.fail(Fault.MALFORMED, f"{instruction.opcode} has the wrong number of places")
         else:
             self.check_operands(instruction, places)
+            if not instruction.silent:
+                placed = list(zip(operands, places, strict=True))
+                reads = [(place, operand.settled) for operand, place in placed if operand.reads]
+                self.emit(reads, [place for operand, place in placed if operand.writes])
 
         for clobbered in instruction.clobbers:
             self.overwrite(clobbered, None)
@@ -290,6 +311,16 @@ class _Checker:
         elif place not in self.machine.allowed(value.register_class, operand.within):
             self.fail(Fault.WRONG_CLASS, f"this operand cannot take {value.name} in {place}")
 
+    def emit(self, reads: list[tuple[Place, bool]], writes: list[Place]) -> None:
+        """The next piece of code. A read that is marked must be settled, whatever its register."""
+        for place, settled in reads:
+            if place in self.state.just_written and (settled or place in self.slow):
+                self.fail(Fault.HAZARD, str(place))
+        registers = (place for place in writes if isinstance(place, str))
+        self.state.just_written = frozenset(
+            other for each in registers for other in self.machine.overlapping.get(each, ())
+        )
+
     def overlap(self, one: Place, other: Place) -> bool:
         return one == other if isinstance(one, Slot) else other in self.machine.overlapping[one]
 
@@ -300,10 +331,16 @@ class _Checker:
         match edit:
             case Load(name, slot, register):
                 self.put(self.value(name), register, self.expect(name, slot))
+                for clobbered in self.transfer(self.value(name), slot).load_clobbers:
+                    self.overwrite(clobbered, None)
+                self.emit([], [register])
             case Store(name, register, slot):
                 token = self.expect(name, register)
                 self.check_slot(self.value(name), slot)
                 self.put(self.value(name), slot, token)
+                for clobbered in self.transfer(self.value(name), slot).store_clobbers:
+                    self.overwrite(clobbered, None)
+                self.emit([], [])
                 # What was just written must be loaded like anything else that lives in memory.
                 if name in self.fresh:
                     self.drop_from_registers(token)
@@ -312,6 +349,8 @@ class _Checker:
                 if state.recipes.get(state.names.get(name)) != key:
                     self.fail(Fault.NOT_RECOMPUTABLE, f"{name} is not given by {key} here")
                 self.put(value, register, state.names[name])
+                if self.function.recipe_named[key].cost:
+                    self.emit([], [register])
             case Shuffle(moves):
                 tokens = [self.expect(move.value, move.source) for move in moves]
                 for move, token in zip(moves, tokens, strict=True):
@@ -320,6 +359,10 @@ class _Checker:
                         self.fail(Fault.NO_MOVES, f"{move.value} to {move.target}")
                     self.put(value, move.target, token)
                 self.check_disjoint([move.target for move in moves], "moves")
+                if real := [move for move in moves if move.source != move.target]:
+                    self.emit([(m.source, False) for m in real], [m.target for m in real])
+            case Wait():
+                self.emit([], [])
             case Configure(shapes):
                 for register, shape in shapes:
                     if register not in self.machine.register_named:
@@ -331,6 +374,7 @@ class _Checker:
                 state.shapes = dict(shapes)
                 for register in state.shapes:
                     self.overwrite(register, None)
+                self.emit([], [])
 
     def check_disjoint(self, registers: list[str], what: str) -> None:
         units = [unit for register in registers for unit in self.machine.units[register]]
@@ -369,6 +413,8 @@ class _Checker:
             return
         if place not in self.machine.allowed(value.register_class):
             self.fail(Fault.WRONG_CLASS, f"{value.name} cannot be in {place}")
+        if place in self.set_aside:
+            self.fail(Fault.HOST, f"{value.name} is in {place}")
         if self.state.shapes.get(place) != value.shape:
             self.fail(Fault.WRONG_SHAPE, f"{place} is not configured as {value.name} needs")
         self.overwrite(place, token)
@@ -382,12 +428,16 @@ class _Checker:
     def drop_from_registers(self, token: Token) -> None:
         self.state.registers = {r: t for r, t in self.state.registers.items() if t != token}
 
+    def transfer(self, value: Value, slot: Slot) -> Transfer:
+        transfer = self.machine.class_named[value.register_class].transfer(slot.tier)
+        if transfer is None:
+            self.fail(Fault.WRONG_SLOT, f"{value.name} cannot go to {slot.tier}")
+        return transfer
+
     def check_slot(self, value: Value, slot: Slot) -> None:
         if not value.spillable:
             self.fail(Fault.UNSPILLABLE, value.name)
-        if self.machine.class_named[value.register_class].transfer(slot.tier) is None:
-            self.fail(Fault.WRONG_SLOT, f"{value.name} cannot go to {slot.tier}")
-        capacity = self.machine.tier_named[slot.tier].capacity
+        capacity = self.machine.tier_named[self.transfer(value, slot).tier].slots
         if slot.number < 0 or (capacity is not None and slot.number >= capacity):
             self.fail(Fault.WRONG_SLOT, f"there is no {slot}")
         if not value.splittable and self.allocation.homes.get(value.name) != slot:

@@ -16,8 +16,10 @@ from minspill.ir.program.allocation import (
     Shuffle,
     Slot,
     Store,
+    Wait,
 )
 from minspill.ir.program.function import Function
+from minspill.ir.program.states import Live, States, lock_price
 
 
 class Item(StrEnum):
@@ -28,12 +30,13 @@ class Item(StrEnum):
     IN_MEMORY = "memory operand"
     CONFIGURE = "configure"
     MOVE = "move"
+    WAIT = "wait"
     FIRST_USE = "callee-saved"
 
 
 class Charge(NamedTuple):
     item: Item
-    subject: str  # a value; a register for FIRST_USE; empty for CONFIGURE
+    subject: str  # a value; a register for FIRST_USE; empty for CONFIGURE and WAIT
     gap: Gap
     frequency: int
     price: int
@@ -92,27 +95,23 @@ def location_of(function: Function, gap: Gap) -> Location:
 def charges(function: Function, allocation: Allocation) -> Iterator[Charge]:
     """Everything that a checked allocation adds to the function, priced or not."""
     used: set[Place] = set()
-    recipe_costs = {}
     for block in function.blocks:
         for position, instruction in enumerate(block.instructions):
             places, recipe = allocation.operands[block.name][position], instruction.recipe
-            if recipe:
-                recipe_costs[recipe.key] = recipe.cost
-                if places is None:
-                    name, price = instruction.operands[0].value, -recipe.cost * recipe.credit
-                    yield Charge(
-                        Item.DELETE, name, Gap(block.name, position), block.frequency, price
-                    )
+            if recipe and places is None:
+                name, price = instruction.operands[0].value, -recipe.cost * recipe.credit
+                yield Charge(Item.DELETE, name, Gap(block.name, position), block.frequency, price)
             for operand, place in zip(instruction.operands, places or (), strict=False):
                 used.add(place)
                 if operand.memory and isinstance(place, Slot):
                     gap, price = Gap(block.name, position), operand.memory.cost
                     yield Charge(Item.IN_MEMORY, operand.value, gap, block.frequency, price, place)
+    states = States(function)
     for gap, edits in allocation.edits.items():
         block = function.block_named[gap.block]
         frequency = block.edges[gap.position].frequency if gap.on_edge else block.frequency
         for edit in edits:
-            for item, subject, price, slot, register in _parts(function, recipe_costs, edit):
+            for item, subject, price, slot, register in _parts(function, states.live_at(gap), edit):
                 used.add(register)
                 yield Charge(item, subject, gap, frequency, price, slot)
     entry = function.blocks[0]
@@ -124,7 +123,7 @@ def charges(function: Function, allocation: Allocation) -> Iterator[Charge]:
 
 
 def _parts(
-    function: Function, recipe_costs: dict[str, int], edit: Edit
+    function: Function, live: Live, edit: Edit
 ) -> Iterator[tuple[Item, str, int, Slot | None, str]]:
     machine = function.machine
     match edit:
@@ -132,14 +131,17 @@ def _parts(
             register_class = machine.class_named[function.value_named[edit.value].register_class]
             transfer = register_class.transfer(edit.slot.tier)
             assert transfer is not None
+            lock = lock_price(machine, transfer, live)
             if isinstance(edit, Load):
-                yield Item.LOAD, edit.value, transfer.load, edit.slot, edit.register
+                yield Item.LOAD, edit.value, transfer.load + lock, edit.slot, edit.register
             else:
-                yield Item.STORE, edit.value, transfer.store, edit.slot, edit.register
+                yield Item.STORE, edit.value, transfer.store + lock, edit.slot, edit.register
         case Recompute(value, key, register):
-            yield Item.RECOMPUTE, value, recipe_costs[key], None, register
+            yield Item.RECOMPUTE, value, function.recipe_named[key].cost, None, register
         case Shuffle(moves):
             for move in moves:
                 yield Item.MOVE, move.value, machine.move_cost, None, move.target
         case Configure():
             yield Item.CONFIGURE, "", machine.configure_cost, None, ""
+        case Wait():
+            yield Item.WAIT, "", 0, None, ""

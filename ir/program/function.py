@@ -46,6 +46,7 @@ class Operand:
     tied: int | None = None  # on a def: the index of the use whose register it overwrites
     early: bool = False  # on a def: written before the uses are read
     memory: InMemory | None = None
+    settled: bool = False  # on a use: its register, slow or not, was not written just before
 
     @property
     def reads(self) -> bool:
@@ -84,6 +85,11 @@ class Instruction:
     forgets: tuple[str, ...] = ()  # run-time shapes that change here, and are not legal after
     allows: tuple[str, ...] = ()  # run-time shapes that may be configured from here on
     location: Location = location_field()
+
+    @property
+    def silent(self) -> bool:
+        """Whether it emits no code, so that its neighbours are adjacent."""
+        return self.copy or (self.recipe is not None and not self.recipe.cost)
 
 
 @dataclass(frozen=True, slots=True)
@@ -133,6 +139,11 @@ class Function:
     @cached_property
     def block_named(self) -> dict[str, Block]:
         return {block.name: block for block in self.blocks}
+
+    @cached_property
+    def recipe_named(self) -> dict[str, Recipe]:
+        recipes = (each.recipe for block in self.blocks for each in block.instructions)
+        return {recipe.key: recipe for recipe in recipes if recipe}
 
     @property
     def size(self) -> int:

@@ -17,6 +17,25 @@ class Tier:
 
     name: str
     capacity: int | None = None
+    # A transfer takes this lock, for `lock_cost` more, unless a value is live in that register.
+    lock: str | None = None
+    lock_cost: int = 0
+    # Registers that are set aside, for the whole function, once a slot needs them. Each serves
+    # `per_host` slots in turn; without that number, the one host serves them all.
+    hosts: tuple[str, ...] = ()
+    per_host: int | None = None
+    last_resort: bool = False  # used only if the function does not fit without it
+
+    @property
+    def slots(self) -> int | None:
+        """How many slots there are if every host is set aside."""
+        hosted = None if self.per_host is None else self.per_host * len(self.hosts)
+        return min((n for n in (self.capacity, hosted) if n is not None), default=None)
+
+    def host(self, number: int) -> str | None:
+        if not self.hosts:
+            return None
+        return self.hosts[0 if self.per_host is None else number // self.per_host]
 
 
 @dataclass(frozen=True)
@@ -26,6 +45,8 @@ class Transfer:
     tier: str
     load: int = 1
     store: int = 1
+    load_clobbers: tuple[str, ...] = ()  # state registers, such as flags or a set-up word
+    store_clobbers: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -50,6 +71,7 @@ class Machine:
     ports: tuple[str, ...] = ()
     move_cost: int = 0
     configure_cost: int = 0
+    slow: str | None = None  # a class whose registers cannot be read right after they are written
 
     @cached_property
     def register_named(self) -> dict[str, Register]:
@@ -62,6 +84,13 @@ class Machine:
     @cached_property
     def tier_named(self) -> dict[str, Tier]:
         return {tier.name: tier for tier in self.tiers}
+
+    @cached_property
+    def state_registers(self) -> frozenset[str]:
+        """Those that forbid a transfer, or lower its price, while they hold a live value."""
+        transfers = [transfer for each in self.classes for transfer in each.transfers]
+        clobbered = [name for t in transfers for name in (*t.load_clobbers, *t.store_clobbers)]
+        return frozenset([*clobbered, *(tier.lock for tier in self.tiers if tier.lock)])
 
     @cached_property
     def units(self) -> dict[str, tuple[str, ...]]:

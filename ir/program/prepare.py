@@ -6,7 +6,7 @@ from pathlib import Path
 from minspill.ir.options import Options, Weights
 from minspill.ir.program import frequencies
 from minspill.ir.program.function import Block, Function
-from minspill.ir.program.machine import Machine, Transfer
+from minspill.ir.program.machine import Machine, Tier
 from minspill.ir.program.slot_groups import with_slot_groups
 from minspill.ir.program.validate import validate
 
@@ -45,7 +45,7 @@ def _priced(machine: Machine, weights: Weights) -> Machine:
             each,
             transfers=(
                 *(
-                    Transfer(t.tier, load * each.size, store * each.size)
+                    replace(t, load=load * each.size, store=store * each.size)
                     for t in each.transfers[:1]
                 ),
                 *each.transfers[1:],
@@ -76,7 +76,23 @@ def _limited(function: Function, count: int) -> Machine:
         replace(each, registers=tuple(name for name in each.registers if name in kept))
         for each in machine.classes
     )
-    return replace(machine, classes=tuple(classes))
+    limited = replace(machine, classes=tuple(classes))
+    return replace(limited, tiers=_rehosted(limited, machine, fixed))
+
+
+def _rehosted(limited: Machine, whole: Machine, fixed: set[str | None]) -> tuple[Tier, ...]:
+    """Hosts count towards the limit: each tier takes the last that are left in its class."""
+    tiers, taken = {}, set(fixed)
+    for tier in sorted(whole.tiers, key=lambda tier: len(tier.hosts)):
+        around = [c for c in whole.classes if tier.hosts and set(tier.hosts) <= set(c.registers)]
+        if around:
+            smallest = min(around, key=lambda each: len(each.registers)).name
+            left = [name for name in limited.allowed(smallest)[::-1] if name not in taken]
+            hosts = tuple(left[: len(tier.hosts)])
+            taken.update(hosts)
+            tier = replace(tier, hosts=hosts, capacity=tier.capacity if hosts else 0)
+        tiers[tier.name] = tier
+    return tuple(tiers[tier.name] for tier in whole.tiers)
 
 
 def _without_recipes(block: Block) -> Block:

@@ -21,6 +21,8 @@ def validate(function: Function) -> Liveness:
     if not function.blocks:
         raise InputError(function.location, f"function {function.name} has no blocks")
     _validate_values(function)
+    if cause := _state_fault(function) or _host_fault(function):
+        raise InputError(function.location, cause)
     recipes: dict[str, Recipe] = {}
     for block in function.blocks:
         for instruction in block.instructions:
@@ -76,11 +78,51 @@ def _validate_machine(machine: Machine, location: Location) -> None:
     for port in machine.ports:
         if port not in machine.class_named:
             raise InputError(location, f"port {port} is not a class")
+    if machine.slow is not None and machine.slow not in machine.class_named:
+        raise InputError(location, f"the slow {machine.slow} is not a class")
     for tier in machine.tiers:
-        if tier.capacity is not None and not 0 <= tier.capacity <= 4096:
+        prices.append(tier.lock_cost)
+        if tier.per_host is not None and tier.per_host < 1:
+            raise InputError(location, f"each host of tier {tier.name} must serve a slot or more")
+        if tier.slots is not None and not 0 <= tier.slots <= 4096:
             raise InputError(location, f"tier {tier.name} needs a capacity of 0 to 4096, or none")
     if not all(0 <= price <= MAX_PRICE for price in prices):
         raise InputError(location, f"prices must be between 0 and {MAX_PRICE}")
+
+
+def _state_fault(function: Function) -> str | None:
+    """Spill code meets a state only by liveness, so its values must be unable to step aside."""
+    machine = function.machine
+    if unknown := machine.state_registers - machine.register_named.keys():
+        return f"a tier's lock or a transfer's clobber {min(unknown)} is not a register"
+    touched = {other for name in machine.state_registers for other in machine.overlapping[name]}
+    for each in machine.classes:
+        alone = len(each.registers) == 1 and each.registers[0] in machine.state_registers
+        if not touched.isdisjoint(each.registers) and (each.transfers or not alone):
+            return f"class {each.name} has a state register, so it can have no other, and no tier"
+    for instruction in (i for block in function.blocks for i in block.instructions if i.recipe):
+        for value in map(function.value_named.get, (o.value for o in instruction.operands)):
+            if value and not touched.isdisjoint(machine.allowed(value.register_class)):
+                return f"{value.name} is in a state register, so it cannot have a recipe"
+    return None
+
+
+def _host_fault(function: Function) -> str | None:
+    machine = function.machine
+    hosts = [host for tier in machine.tiers for host in tier.hosts]
+    instructions = [each for block in function.blocks for each in block.instructions if hosts]
+    named = {name for i in instructions for name in (*i.clobbers, *(o.within for o in i.operands))}
+    for tier in machine.tiers:
+        if tier.per_host is None and len(tier.hosts) > 1:
+            return f"tier {tier.name} has several hosts, so say how many slots each serves"
+    for host in hosts:
+        if host not in machine.register_named:
+            return f"the host {host} is not a register"
+        if hosts.count(host) > 1 or host in named or host in machine.state_registers:
+            return f"the host {host} has another duty"
+        if len(machine.overlapping[host]) > 1 or machine.register_named[host].first_use:
+            return f"the host {host} must overlap no register, and cost nothing to use"
+    return None
 
 
 def _validate_values(function: Function) -> None:

@@ -23,6 +23,7 @@ from minspill.ir.program.function import (
 )
 from minspill.ir.program.liveness import liveness, passed_on
 from minspill.ir.program.machine import RegisterClass, Transfer
+from minspill.ir.program.states import States
 from minspill.models.program.facts import Content, entry_contents, entry_shapes, illegal_after
 
 _NOTHING = Instruction("")
@@ -110,12 +111,8 @@ class Flow:
         self.machine = function.machine
         self.steps: list[Step] = []
         self.strands: list[Strand] = []
-        self.recipes = {
-            each.recipe.key: each.recipe
-            for block in function.blocks
-            for each in block.instructions
-            if each.recipe
-        }
+        self.recipes = function.recipe_named
+        self.states = States(function)
         self._homes: dict[tuple[str, ...], tuple[Home, ...]] = {}
         live = liveness(function)
         contents = entry_contents(function, live)
@@ -157,7 +154,7 @@ class Flow:
         return next(n for n in strand.names_at(station) if group in (None, named[n].group))
 
     def is_bounded(self, home: Home) -> bool:
-        return self.machine.tier_named[home.transfer.tier].capacity is not None
+        return self.machine.tier_named[home.transfer.tier].slots is not None
 
     @cached_property
     def shaped_classes(self) -> tuple[tuple[str, str], ...]:

@@ -16,6 +16,7 @@ _FIGURES = {
     Item.CONFIGURE: "configurations",
     Item.FIRST_USE: "callee_saved",
     Item.MOVE: "moves",
+    Item.WAIT: "waits",
 }
 
 
@@ -25,6 +26,9 @@ def summarize(function: Function, allocation: Allocation) -> Summary:
     figures = {name: counts[item] for item, name in _FIGURES.items() if counts[item]}
     if counts[Item.MOVE]:
         figures["weighted_moves"] = sum(c.frequency for c in items if c.item is Item.MOVE)
+    if len(function.machine.tiers) > 1:
+        used = Counter(slot.tier for slot in allocation.slots())
+        figures |= {f"{tier.name}_slots": used[tier.name] for tier in function.machine.tiers}
     figures["entry_frequency"] = function.blocks[0].frequency
     return Summary(
         tuple(spilled_values(function, allocation)),
@@ -86,7 +90,7 @@ def _notes(function: Function, items: list[Charge]) -> tuple[Note, ...]:
             subject = "callee-saved registers"
         elif charge.item is Item.CONFIGURE:
             subject = "shapes"
-        elif charge.item is Item.MOVE:
+        elif charge.item in (Item.MOVE, Item.WAIT):
             subject = "moves" if charge.price else ""
         else:
             subject = function.value_named[charge.subject].group

@@ -245,7 +245,8 @@ class _Lowering:
             return self.zero(self.temporary(origin, shape, reader.location), reader)
         if (origin, shape) not in self.converted:
             if held:
-                change = f"{origin} is made as {self.symbol(held)} but read as {self.symbol(shape)}"
+                use = f"joins {reader.result}" if reader.opcode == "phi" else "is read"
+                change = f"{origin} is {self.symbol(held)} but {use} as {self.symbol(shape)}"
                 self.warn(reader, f"{change}, so it is converted through memory")
             name = self.in_memory(origin, shape, reader)
             if shape != WHOLE:

@@ -228,6 +228,8 @@ def _read_definition(
     if module.signatures.get(match[1], "").startswith("define"):
         raise InputError(location, f"{match[1]} is defined twice")
     module.signatures[match[1]] = header
+    if "x86_amx " in header:
+        raise InputError(location, "a function's header must end its line, with {")
     if any("x86_amx" in code for _, code in body):
         parameters = _parameters(split(header[match.end() :]))
         blocks = _blocks(body, _next_number(list(parameters), 0))

@@ -104,7 +104,7 @@ def test_tiles_used_as_vectors_go_through_memory(verify):
         while (M--) { b.tile = N ? a.tile + b.tile : a.tile; DOT(tdpbssd, a, b, b); }
         STORE(C, 64, a); *(Data *)(C + 4096) = b.tile;"""
     report, _ = verify(clang_ir(kernel(body)))
-    assert "as a vector" in report.warnings[0].message
+    assert any("as a vector" in each.message for each in report.warnings)
 
 
 def test_a_tile_read_in_another_shape_is_cropped_or_padded(verify):

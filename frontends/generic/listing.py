@@ -16,6 +16,7 @@ from minspill.ir.program.allocation import (
     Shuffle,
     Slot,
     Store,
+    Wait,
 )
 from minspill.ir.program.cost import spill_cost
 from minspill.ir.program.function import Access, Block, Edge, Function, Instruction, Operand
@@ -124,3 +125,5 @@ def _edit(edit: Edit, arguments: Mapping[str, str]) -> _Line:
         case Configure(shapes):
             note = ", ".join(f"{spell(register)} as {spell(shape)}" for register, shape in shapes)
             return Instruction("configure"), note
+        case Wait():
+            return Instruction("wait"), ""

@@ -12,15 +12,23 @@ from minspill.ir.program.machine import Machine
 
 MAX_LINES = 2_000_000
 
-_PRICES: Attributes = {"load": ("load", Line.integer), "store": ("store", Line.integer)}
+_register_list = partial(Line.register_group, classes={})
+
+_TRANSFER: Attributes = {
+    "load": ("load", Line.integer),
+    "store": ("store", Line.integer),
+    "load-clobbers": ("load_clobbers", _register_list),
+    "store-clobbers": ("store_clobbers", _register_list),
+}
 _MACHINE: Attributes = {
     "move-cost": ("move_cost", Line.integer),
     "configure-cost": ("configure_cost", Line.integer),
     "ports": ("ports", Line.group),
+    "slow": ("slow", Line.name),
     "no-memory": ("memory", False),
 }
 _REGISTER: Attributes = {
-    "units": ("units", partial(Line.register_group, classes={})),
+    "units": ("units", _register_list),
     "first-use": ("first_use", Line.integer),
 }
 _CLASS: Attributes = {
@@ -28,7 +36,15 @@ _CLASS: Attributes = {
     "no-memory": ("memory", False),
     "size": ("size", Line.integer),
 }
-_TIER: Attributes = {"capacity": ("capacity", Line.integer), **_PRICES}
+_TIER: Attributes = {
+    "capacity": ("capacity", Line.integer),
+    "lock": ("lock", Line.name),
+    "lock-cost": ("lock_cost", Line.integer),
+    "hosts": ("hosts", _register_list),
+    "per-host": ("per_host", Line.integer),
+    "last-resort": ("last_resort", True),
+    **_TRANSFER,
+}
 _FUNCTION: Attributes = {"runtime-shapes": ("runtime_shapes", Line.group)}
 _VALUE: Attributes = {
     "class": ("register_class", Line.name),
@@ -48,6 +64,7 @@ _OPERAND: Attributes = {
     "def": ("def", True),
     "modify": ("modify", True),
     "early": ("early", True),
+    "settled": ("settled", True),
     "tied": ("tied", lambda line: line.integer() if line.peek().isdecimal() else line.name()),
     "memory": ("tier", Line.name),
     "cost": ("cost", Line.integer),
@@ -144,7 +161,7 @@ class _MachineReader:
             case "transfer":
                 if (name := line.name("a class")) not in self.classes:
                     line.fail(f"there is no class {name} above this line")
-                builder.transfer(name, line.name("a tier"), **line.attributes(_PRICES))
+                builder.transfer(name, line.name("a tier"), **line.attributes(_TRANSFER))
             case word:
                 known = ["register", "class", "tier", "transfer", "function"]
                 line.fail(unknown("statement", word, known))
@@ -263,8 +280,9 @@ def _operand(line: Line, access: Access, index: int, ties: dict[int, int | str])
     memory = {key: attributes[key] for key in ("tier", "cost", "only") if key in attributes}
     if memory and "tier" not in memory:
         line.fail("cost and only belong to a memory=TIER")
-    early = "early" in attributes
-    return Operand(value, access, within, None, early, InMemory(**memory) if memory else None)
+    in_memory = InMemory(**memory) if memory else None
+    early, settled = "early" in attributes, "settled" in attributes
+    return Operand(value, access, within, early=early, memory=in_memory, settled=settled)
 
 
 def _tied_index(line: Line, operands: list[Operand], tie: int | str) -> int:

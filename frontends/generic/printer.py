@@ -9,7 +9,7 @@ from itertools import groupby
 from minspill.frontends.generic.lexer import VERSION, expand_range, spell
 from minspill.ir.program.builder import ENTRY, mentions
 from minspill.ir.program.function import Access, Block, Function, Instruction, Operand, Value
-from minspill.ir.program.machine import Machine, Register, Transfer
+from minspill.ir.program.machine import Machine, Register, Tier, Transfer
 
 Comments = Mapping[tuple[str, int], str]  # by block and position of an instruction
 
@@ -106,6 +106,7 @@ def _machine(machine: Machine) -> Iterator[str]:
         move_cost=machine.move_cost or None,
         configure_cost=machine.configure_cost or None,
         ports=_group(machine.ports),
+        slow=_optional(machine.slow),
         no_memory=not machine.tiers,
     )
     yield from _registers(machine)
@@ -115,7 +116,7 @@ def _machine(machine: Machine) -> Iterator[str]:
         for tier in machine.tiers
     )
     for tier, transfer in zip(machine.tiers, usual, strict=True):
-        yield f"  tier {spell(tier.name)}{_prices(transfer, tier.capacity)}"
+        yield f"  tier {spell(tier.name)}" + _attributes(**_tier(tier), **_terms(transfer))
     for each in machine.classes:
         yield " ".join(["  class", spell(each.name), "=", *_ranges(each.registers)]) + _attributes(
             no_moves=not each.moves,
@@ -123,12 +124,28 @@ def _machine(machine: Machine) -> Iterator[str]:
             size=_unless_one(each.size),
         )
         for transfer in each.transfers if each.transfers != usual else ():
-            yield f"  transfer {spell(each.name)} {spell(transfer.tier)}{_prices(transfer)}"
+            terms = _attributes(**_terms(transfer))
+            yield f"  transfer {spell(each.name)} {spell(transfer.tier)}{terms}"
 
 
-def _prices(transfer: Transfer, capacity: int | None = None) -> str:
-    load, store = _unless_one(transfer.load), _unless_one(transfer.store)
-    return _attributes(capacity=capacity, load=load, store=store)
+def _tier(tier: Tier) -> dict[str, str | int | None]:
+    return {
+        "capacity": tier.capacity,
+        "lock": _optional(tier.lock),
+        "lock_cost": tier.lock_cost or None,
+        "hosts": _register_group(tier.hosts),
+        "per_host": tier.per_host,
+        "last_resort": tier.last_resort,
+    }
+
+
+def _terms(transfer: Transfer) -> dict[str, str | int | None]:
+    return {
+        "load": _unless_one(transfer.load),
+        "store": _unless_one(transfer.store),
+        "load_clobbers": _register_group(transfer.load_clobbers),
+        "store_clobbers": _register_group(transfer.store_clobbers),
+    }
 
 
 def _registers(machine: Machine) -> Iterator[str]:
@@ -216,13 +233,15 @@ def _instruction(instruction: Instruction) -> str:
 def _operand(operand: Operand, operands: Sequence[Operand], implied: Access) -> str:
     text = spell(operand.value) + ("" if operand.within is None else f"@{spell(operand.within)}")
     memory = operand.memory
-    if operand.access is implied and operand.tied is None and not (operand.early or memory):
+    flagged = operand.early or operand.settled
+    if operand.access is implied and operand.tied is None and not (flagged or memory):
         return text
     return text + _attributes(
         "{}",
         **{operand.access.value: operand.access is not implied},
         tied=None if operand.tied is None else _tie(operand.tied, operands),
         early=operand.early,
+        settled=operand.settled,
         memory=spell(memory.tier) if memory else None,
         cost=memory.cost if memory and memory.cost else None,
         only=memory.only if memory else None,

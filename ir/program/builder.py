@@ -49,6 +49,15 @@ class Rules(TypedDict, total=False):
     location: Location
 
 
+class Terms(TypedDict, total=False):
+    """The fields of a `Transfer` besides its tier."""
+
+    load: int
+    store: int
+    load_clobbers: tuple[str, ...]
+    store_clobbers: tuple[str, ...]
+
+
 def _names(names: Names) -> tuple[str, ...]:
     return (names,) if isinstance(names, str) else tuple(names)
 
@@ -66,11 +75,12 @@ class MachineBuilder:
         name: str,
         *,
         ports: Names = (),
+        slow: str | None = None,
         move_cost: int = 0,
         configure_cost: int = 0,
         memory: bool = True,
     ) -> None:
-        self._machine = Machine(name, (), (), (), _names(ports), move_cost, configure_cost)
+        self._machine = Machine(name, (), (), (), _names(ports), move_cost, configure_cost, slow)
         self._memory = memory
         self._registers: list[Register] = []
         self._classes: list[RegisterClass] = []
@@ -93,16 +103,27 @@ class MachineBuilder:
         return self
 
     def tier(
-        self, name: str, *, capacity: int | None = None, load: int = 1, store: int = 1
+        self,
+        name: str,
+        *,
+        capacity: int | None = None,
+        lock: str | None = None,
+        lock_cost: int = 0,
+        hosts: Names = (),
+        per_host: int | None = None,
+        last_resort: bool = False,
+        **terms: Unpack[Terms],
     ) -> Self:
-        self._tiers.append((Tier(name, capacity), Transfer(name, load, store)))
+        """The terms are those of every class that is given no transfer of its own."""
+        tier = Tier(name, capacity, lock, lock_cost, _names(hosts), per_host, last_resort)
+        self._tiers.append((tier, Transfer(name, **terms)))
         return self
 
-    def transfer(self, register_class: str, tier: str, *, load: int = 1, store: int = 1) -> Self:
+    def transfer(self, register_class: str, tier: str, **terms: Unpack[Terms]) -> Self:
         """A class that is given any transfers has only those."""
         if all(each.name != register_class for each in self._classes):
             raise InputError(NOWHERE, f"there is no class {register_class} yet")
-        self._transfers.setdefault(register_class, []).append(Transfer(tier, load, store))
+        self._transfers.setdefault(register_class, []).append(Transfer(tier, **terms))
         return self
 
     def build(self) -> Machine:

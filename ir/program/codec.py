@@ -17,6 +17,7 @@ from minspill.ir.program.allocation import (
     Shuffle,
     Slot,
     Store,
+    Wait,
 )
 from minspill.ir.program.checker import Fault
 from minspill.ir.program.function import Function
@@ -69,6 +70,8 @@ def _encode_edit(edit: Edit) -> Json:
             return ["move", *([move.value, move.source, move.target] for move in moves)]
         case Configure(shapes):
             return ["configure", *map(list, shapes)]
+        case Wait():
+            return ["wait"]
 
 
 def _refuse(data: Json, what: str) -> NoReturn:
@@ -137,7 +140,9 @@ class _Decoder:
                 return Shuffle(tuple(map(self.move, moves)))
             case ["configure", *shapes]:
                 return Configure(tuple(map(self.shape, shapes)))
-        _refuse(data, "a load, store, recompute, move or configure")
+            case ["wait"]:
+                return Wait()
+        _refuse(data, "a load, store, recompute, move, configure or wait")
 
     def move(self, data: Json) -> Move:
         match data:

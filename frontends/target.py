@@ -94,6 +94,12 @@ class Target(ABC, Generic[Syntax]):
         """The input, allocated, in its own language."""
         raise InputError(Location("-o"), "this target has no written form; use --json")
 
+    def figures(
+        self, source: Source[Syntax], solved: Solved, options: Options
+    ) -> Mapping[str, int]:
+        """Counts that only the written form can give, for the result."""
+        return {}
+
     def baselines(
         self, source: Source[Syntax], problems: Sequence[Problem], options: Options
     ) -> Mapping[str, Sequence[Incumbent]]:

@@ -1,3 +1,5 @@
+from contextlib import suppress
+
 import pytest
 
 from minspill.frontends.generic.parser import parse
@@ -7,7 +9,7 @@ from minspill.ir.program.validate import validate
 from minspill.solver.budget import Budget
 from minspill.solver.program.explain import explain
 from minspill.solver.program.explain.restriction import compacted, only
-from tests.program.exhaustive import search
+from tests.program.exhaustive import TooLarge, search
 from tests.program.generator import FEATURES, generate, random_features
 
 TWO = "class gpr = r0 r1\n tier stack [load=1, store=1]"
@@ -114,23 +116,27 @@ def test_one_configuration_cannot_serve_two_phases():
 
 @pytest.mark.parametrize("feature", FEATURES)
 def test_conflicts_are_minimal_and_spills_fewest_by_exhaustive_search(feature):
-    for seed in range(2):
+    compared = 0
+    for seed in range(3):
         features = (feature, *random_features(f"{feature}{seed}", most=2))
-        assert_explained(prepare(generate(seed, features, length=6), Options()))
+        with suppress(TooLarge):
+            assert_explained(prepare(generate(seed, features, length=5), Options()))
+            compared += 1
+    assert compared
 
 
 def assert_explained(function):
     strict = prepare(function, Options(spill=False))
     explanation = explain(function, Options(), Budget.of(60))
-    assert explanation.fits == (search(strict, effort=5) is not None)
+    assert explanation.fits == (search(strict) is not None)
     if explanation.fits:
         return
-    fewest, names = search(function, "values", effort=5), set(explanation.conflict.values)
+    fewest, names = search(function, "values"), set(explanation.conflict.values)
     spills = [len(r.subjects) for r in explanation.repairs if r.action == "spill"]
     assert spills == ([fewest.cost] if fewest and fewest.cost else [])
     core = only(strict if fewest else function, names)
     validate(core)
-    assert search(compacted(core), effort=5) is None
+    assert search(compacted(core)) is None
     for name in names if explanation.conflict.minimal else ():
         smaller = only(core, names - {name})
-        assert len(smaller.values) == len(names) or search(compacted(smaller), effort=5)
+        assert len(smaller.values) == len(names) or search(compacted(smaller))

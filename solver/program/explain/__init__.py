@@ -1,5 +1,7 @@
 """Why a function does not fit without spilling, or at all, and the least that would change that."""
 
+from dataclasses import replace
+
 from minspill.ir.options import Options
 from minspill.ir.program.function import Function
 from minspill.ir.program.prepare import prepare
@@ -7,23 +9,48 @@ from minspill.models.program.counting import overfull_station
 from minspill.models.program.flow import Flow
 from minspill.solver.budget import Budget
 from minspill.solver.kind import Explanation
-from minspill.solver.program.explain import repairs
-from minspill.solver.program.explain.conflict import find_conflict, fits
+from minspill.solver.program.explain import enlarging, repairs
+from minspill.solver.program.explain.conflict import find_conflict
 from minspill.solver.program.explain.diagnosis import describe
+from minspill.solver.program.explain.fitting import fits
 
 
 def explain(function: Function, options: Options, budget: Budget) -> Explanation:
-    """If even spilling does not help, the conflict and the repairs are about that."""
-    flow = Flow(prepare(function, Options(spill=False)))
+    """The conflict and the repairs are about the worst that is true.
+
+    That is: it never fits; it needs a tier of last resort; it needs to spill.
+    """
+    flow = unspilled = Flow(prepare(function, Options(spill=False)))
     if overfull_station(flow) is None and (fitting := fits(flow.function, budget)) is not False:
         return Explanation(fitting)
-    spill, hopeless = repairs.fewest_spills(function, flow, budget.share(0.4))
-    if hopeless:
-        flow = Flow(function)
-    core = find_conflict(flow, budget.share(0.5), spilling=hopeless)
+    spill = None
+    for question in _with_more_tiers(function):
+        spill, hopeless = repairs.fewest_spills(question, unspilled, budget.share(0.4))
+        if not hopeless:
+            break
+        flow = Flow(question)
+    core = find_conflict(flow, budget.share(0.5), spilling=flow is not unspilled)
     found = (
         spill,
-        repairs.release(flow.function, core, budget.share(0.5)),
-        repairs.add_registers(flow, core, budget),
+        repairs.release(flow.function, core, budget.share(0.3)),
+        repairs.cut(flow, core, budget.share(0.4)),
+        enlarging.add_slots(flow, core, budget.share(0.5)),
+        enlarging.add_registers(flow, core, budget),
     )
-    return Explanation(False, describe(flow.function, core), tuple(filter(None, found)))
+    conflict = describe(flow, core, options.registers)
+    return Explanation(False, conflict, tuple(filter(None, found)))
+
+
+def _with_more_tiers(function: Function) -> list[Function]:
+    machine = function.machine
+    ordinary = {tier.name: tier for tier in machine.tiers if not tier.last_resort}
+    if len(ordinary) == len(machine.tiers):
+        return [function]
+    classes = (
+        replace(each, transfers=tuple(t for t in each.transfers if t.tier in ordinary))
+        for each in machine.classes
+    )
+    # The tiers stay declared, since an operand may name one.
+    tiers = (t if t.name in ordinary else replace(t, hosts=()) for t in machine.tiers)
+    machine = replace(machine, classes=tuple(classes), tiers=tuple(tiers))
+    return [replace(function, machine=machine), function]

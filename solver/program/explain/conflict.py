@@ -1,30 +1,19 @@
 """Finds values and rules that do not fit together, and drops them until each is needed."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
-from typing import NamedTuple
 
-from minspill.ir.options import Options
 from minspill.ir.program.function import Function, Instruction
 from minspill.ir.program.liveness import liveness
-from minspill.models.program.counting import Overflow, overfull_station
-from minspill.models.program.flow import Flow, Strand
-from minspill.models.program.pressure import demanded, needs
+from minspill.models.program.flow import Flow
 from minspill.solver.budget import Budget, OutOfTime
 from minspill.solver.cores import Needed, shrink
 from minspill.solver.matching import crowd
-from minspill.solver.program import stages
+from minspill.solver.program.explain.crowds import Crowd, crowd_in, is_crowded
+from minspill.solver.program.explain.fitting import fits
 from minspill.solver.program.explain.restriction import compacted, only
 from minspill.solver.program.explain.rules import Rule, rules_of, without
-
-
-class Crowd(NamedTuple):
-    """Values that need more of a bank at one station than it has."""
-
-    flow: Flow
-    overflow: Overflow
-    units: dict[str, int]  # by value
 
 
 @dataclass(frozen=True)
@@ -36,56 +25,23 @@ class Core:
     spilling: bool  # it does not fit even with spills
 
 
-def fits(function: Function, budget: Budget) -> bool | None:
-    """Whether there is any allocation. With every price at zero, the first one found will do."""
-    outcome = stages.solve(unpriced(function), Options(), budget)
-    return None if outcome.status == "unknown" else not outcome.infeasible
-
-
-def unpriced(function: Function) -> Function:
-    machine = function.machine
-    classes = (
-        replace(each, transfers=tuple(replace(t, load=0, store=0) for t in each.transfers))
-        for each in machine.classes
-    )
-    machine = replace(
-        machine,
-        registers=tuple(replace(r, first_use=0) if r.first_use else r for r in machine.registers),
-        classes=tuple(classes),
-        move_cost=0,
-        configure_cost=0,
-    )
-    blocks = (
-        replace(b, instructions=tuple(map(_at_no_price, b.instructions))) for b in function.blocks
-    )
-    return replace(function, machine=machine, blocks=tuple(blocks))
-
-
-def _at_no_price(instruction: Instruction) -> Instruction:
-    recipe, operands = instruction.recipe, instruction.operands
-    if not (recipe or any(operand.memory for operand in operands)):
-        return instruction
-    operands = tuple(replace(o, memory=o.memory and replace(o.memory, cost=0)) for o in operands)
-    return replace(instruction, recipe=recipe and replace(recipe, cost=0), operands=operands)
-
-
 def find_conflict(flow: Flow, budget: Budget, *, spilling: bool) -> Core:
     """The flow's function is known not to fit. Values go first, then rules."""
-    function, found = flow.function, _crowd(flow)
-    names = list(found.units) if found else [value.name for value in function.values]
+    function, found = flow.function, crowd_in(flow)
+    names = found.names if found else [value.name for value in function.values]
     function = only(function, names)
     values = _needed_values(function, names, budget)
     if len(values.members) < len(names):
         function = only(function, values.members)
     if function is not flow.function:
-        found = _crowd(Flow(function))
+        found = crowd_in(Flow(function))
     rules = rules_of(function, spilling=spilling)
 
     def only_with(kept: Sequence[Rule]) -> Function:
         return without(function, set(rules).difference(kept))
 
     def still_counted(kept: list[Rule]) -> list[Rule] | None:
-        return kept if overfull_station(Flow(compacted(only_with(kept)))) else None
+        return kept if is_crowded(Flow(compacted(only_with(kept)))) else None
 
     def still_too_tight(kept: list[Rule]) -> list[Rule] | None:
         return None if _surely_fits(only_with(kept), budget) else kept
@@ -115,8 +71,8 @@ def _needed_values(function: Function, names: list[str], budget: Budget) -> Need
             return None
         budget.require_time()
         smaller = compacted(only(function, kept))
-        if found := _crowd(Flow(smaller)):
-            return list(found.units) if found.units.keys() <= set(kept) else kept
+        if found := crowd_in(Flow(smaller)):
+            return found.names if set(found.names) <= set(kept) else kept
         return None if _surely_fits(smaller, budget) else kept
 
     return shrink(names, still_too_many)
@@ -163,48 +119,10 @@ def _binds_operands(instruction: Instruction) -> bool:
     )
 
 
-def _crowd(flow: Flow) -> Crowd | None:
-    """At the first over-full station, the fewest values that are too many, the oldest first."""
-    overflow = overfull_station(flow)
-    if overflow is None:
-        return None
-    bank, limit = overflow
-    claims = [
-        (weight * copies, flow.name(strand, max(strand.first, limit.station)))
-        for strand in flow.strands
-        if (weight := bank.weights.get(strand.register_class.name))
-        and (copies := _copies(flow, strand, limit.station, bool(limit.lost)))
-    ]
-    units: dict[str, int] = {}
-    room = limit.free + len(limit.taxed)
-    for claim, name in sorted(claims, key=lambda each: -each[0]):
-        if room >= 0:
-            units[name] = units.get(name, 0) + claim
-            room -= claim
-    return Crowd(flow, overflow, units)
-
-
-def _copies(flow: Flow, strand: Strand, station: int, surviving: bool) -> int:
-    """How many registers it must have there. A result is no survivor of its own instruction."""
-    if strand.birth and strand.first == station + 1:
-        result = flow.operand(strand.birth)
-        return result.early and not (result.reads or result.memory or strand.recipe)
-    if not strand.first <= station <= strand.last:
-        return 0
-    if surviving and strand.birth and strand.first == station:
-        return 0
-    stays = not (strand.homes or strand.recipe)
-    if not (stays or any(first <= station <= last for first, last in demanded(flow, strand))):
-        return 0
-    lives_on = stays and (strand.last > station or strand.child is not None)
-    asked = (need for need in needs(flow, strand) if 2 * need.step == station)
-    return max((max(1, need.copies, need.consumed + lives_on) for need in asked), default=1)
-
-
 def _bearing_on(found: Crowd, rules: list[Rule]) -> list[Rule]:
     """The rules that counting can have used: those of the crowded run, and of no one place."""
     steps = found.flow.steps
-    step = steps[found.overflow.limit.station // 2]
+    step = steps[found.limit.station // 2]
     run = range(steps[step.run_first].position - 1, steps[step.run_last].position + 1)
     return [
         rule

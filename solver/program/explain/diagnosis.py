@@ -1,5 +1,6 @@
 """A conflict in the user's names and source lines."""
 
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -9,14 +10,16 @@ from minspill.ir.program.allocation import Gap
 from minspill.ir.program.cost import location_of
 from minspill.ir.program.function import Function
 from minspill.models.graph.instance import instance_of
-from minspill.models.program.capacity import Load, add_resident
+from minspill.models.program.capacity import Limit, Load, add_resident
 from minspill.models.program.flow import Flow
+from minspill.models.program.pressure import Bank
 from minspill.solver.graph.explain import cycle_of
 from minspill.solver.kind import Conflict, Note
-from minspill.solver.program.explain.conflict import Core, Crowd
+from minspill.solver.program.explain.conflict import Core
+from minspill.solver.program.explain.crowds import Crowd, peaks
 from minspill.solver.program.explain.references import References
 from minspill.solver.program.explain.restriction import position_before
-from minspill.solver.program.explain.rules import Cause, Rule
+from minspill.solver.program.explain.rules import Cause, Rule, lost_states
 from minspill.solver.wording import counted, listed
 
 _WRITES_SHOWN = 3
@@ -33,6 +36,9 @@ _SUMMARIES = {
     Cause.UNSPLIT: "values that keep one place",
     Cause.UNSPILLABLE: "values that may not spill",
     Cause.CAPACITY: "a full tier",
+    Cause.STATE: "the state that spill code destroys",
+    Cause.SLOW: "the wait after a write",
+    Cause.SETTLED: "the wait after a write",
     Cause.PORT: "ports",
     Cause.NO_MOVES: "the lack of moves",
     Cause.SHAPES: "shapes",
@@ -45,28 +51,51 @@ class Worded(NamedTuple):
     location: Location | None
 
 
-def describe(function: Function, core: Core) -> Conflict:
+def describe(flow: Flow, core: Core, registers: int | None) -> Conflict:
+    """`flow` is of the whole function, and `registers` is the user's limit on them."""
     names = [value.name for value in core.function.values]
-    references = References(function, names)
+    references = References(flow.function, names)
     notes = [Note(text, where) for text, _, where in (worded(core.function, r) for r in core.rules)]
-    if core.crowd:
-        step = core.crowd.flow.steps[core.crowd.overflow.limit.station // 2]
-        message = _crowding(core.crowd, core.spilling)
-        here = Note("the registers run out here", location_of(core.function, _inside(step.gap)))
-        position = position_before(step.block, step.position)
+    if crowd := core.crowd:
+        step = crowd.flow.steps[crowd.limit.station // 2]
+        message = _crowding(crowd, core.spilling)
+        out = "the registers and the slots" if crowd.storage else "the registers"
+        notes.insert(0, Note(f"{out} run out here", _where(crowd.flow, crowd.limit)))
+        notes += _survivors(crowd)
         # At an even station, the instruction has yet to read; at an odd one, it has written.
-        after = position + core.crowd.overflow.limit.station % 2
+        after = position_before(step.block, step.position) + crowd.limit.station % 2
         lives = [n for name in names for n in references.around(name, step.block.name, after)]
-        notes = [here, *notes, *lives]
     else:
         message = _entanglement(core, names)
-        notes += [note for name in names for note in references.lives(name, _WRITES_SHOWN)]
-    notes += _machine_notes(core.function)
+        lives = [note for name in names for note in references.lives(name, _WRITES_SHOWN)]
+    notes += [*_peak_notes(flow, core), *_machine_notes(core.function, registers), *lives]
     return Conflict(message, tuple(names), tuple(dict.fromkeys(notes)), core.minimal)
 
 
-def _inside(gap: Gap) -> Gap:
-    return gap._replace(position=max(0, gap.position))
+def _where(flow: Flow, limit: Limit) -> Location:
+    gap = flow.steps[limit.station // 2].gap
+    return location_of(flow.function, gap._replace(position=max(0, gap.position)))
+
+
+def _unit(bank: Bank) -> str:
+    return "register" if set(bank.weights.values()) == {1} else "register unit"
+
+
+def _peak_notes(flow: Flow, core: Core) -> Iterator[Note]:
+    """A minimal conflict is always just over the limit, so say how far over the whole is."""
+    for bank, limit, units in peaks(flow, spilling=core.spilling):
+        tiers = ", even with its tiers full" * core.spilling
+        text = f"the worst point for {bank.name}: {counted(units, _unit(bank))} short{tiers}"
+        yield Note(text, _where(flow, limit))
+
+
+def _survivors(crowd: Crowd) -> Iterator[Note]:
+    if crowd.limit.lost and crowd.room:
+        machine, left = crowd.flow.machine, crowd.bank.units - crowd.limit.lost
+        registers = dict.fromkeys(r for name in crowd.bank.weights for r in machine.allowed(name))
+        spared = [name for name in registers if left.issuperset(machine.units[name])]
+        if spared:
+            yield Note(f"it leaves {listed(spared)}", _where(crowd.flow, crowd.limit))
 
 
 def worded(function: Function, rule: Rule) -> Worded:
@@ -78,7 +107,9 @@ def worded(function: Function, rule: Rule) -> Worded:
         opcode, location = instruction.opcode, instruction.location
         registers = rule.within or listed(instruction.clobbers)
     elif rule.cause is Cause.CAPACITY:
-        registers = counted(function.machine.tier_named[rule.subject].capacity or 0, "value")
+        registers = counted(function.machine.tier_named[rule.subject].slots or 0, "value")
+    elif rule.cause is Cause.STATE:
+        registers = listed(lost_states(function.machine, rule.subject))
     elif rule.cause in (Cause.UNSPLIT, Cause.UNSPILLABLE):
         location = function.value_named[rule.subject].location
     at = f"at line {location.line}" if location and location.line else f"in {rule.block}"
@@ -87,23 +118,30 @@ def worded(function: Function, rule: Rule) -> Worded:
 
 
 def _crowding(crowd: Crowd, spilling: bool) -> str:
-    flow, (bank, limit), units = crowd
-    count, need, room = len(units), sum(units.values()), limit.free + len(limit.taxed)
-    unit = "register" if set(bank.weights.values()) == {1} else "register unit"
+    flow, bank, limit, units, _, storage = crowd
+    count, need, room, unit = len(units), math.ceil(sum(units.values())), crowd.room, _unit(bank)
     values = f"{listed(list(units))} is" if count == 1 else f"{count} values are"
-    state = "needed in registers" if spilling else "live"
+    state = "needed in registers" if spilling and not storage else "live"
     taking = "" if need == count else f" and take{'s' * (count == 1)} {counted(need, unit)}"
+    slots = ""
+    if storage and storage.packing:
+        taking += f" even with {listed(list(storage.packing))} in use" * (need < count)
+    if storage and storage.outside:
+        have = "has" if len(storage.outside) == 1 else "have"
+        slots = f", and {listed(list(storage.outside))} {have} {counted(storage.slots, 'slot')}"
     if limit.lost:
         opcode = flow.steps[limit.station // 2].instruction.opcode
         left = f"{room or 'none'} of the {counted(len(bank.units), unit)} of {bank.name}"
-        return f"{values} {state} across {opcode}{taking}, but it preserves {left}"
-    return f"{values} {state} at once{taking}, but {bank.name} has {counted(room, unit)}"
+        return f"{values} {state} across {opcode}{taking}, but it preserves {left}{slots}"
+    return f"{values} {state} at once{taking}, but {bank.name} has {counted(room, unit)}{slots}"
 
 
 def _entanglement(core: Core, names: list[str]) -> str:
     causes = dict.fromkeys(rule.cause for rule in core.rules)
     if Cause.SHAPES in causes and (text := _shapes(core.function)):
         return text
+    if len(names) == 1 and causes.keys() == {Cause.SHAPES, Cause.UNCONFIGURE}:
+        return f"{names[0]} is live where the configuration is undone, which empties its register"
     if causes and causes.keys() <= {Cause.UNSPLIT, Cause.NO_MOVES, Cause.EDGE} and len(names) % 2:
         instance = instance_of(interference_graph(core.function))
         if instance.palette(range(len(names))).bit_count() == 2 and (cycle := cycle_of(instance)):
@@ -111,7 +149,7 @@ def _entanglement(core: Core, names: list[str]) -> str:
                 f"{listed(cycle)} are live together in a cycle of odd length, "
                 "so cannot alternate in 2 registers"
             )
-    reasons = [_SUMMARIES[cause] for cause in causes]
+    reasons = list(dict.fromkeys(_SUMMARIES[cause] for cause in causes))
     reasons += ["registers that overlap"] * any(_overlaps(core.function))
     because = f", because of {listed(reasons)}" if reasons else ""
     who = "has no register left" if len(names) == 1 else "cannot all have registers"
@@ -138,11 +176,12 @@ def _shapes(function: Function) -> str | None:
     )
 
 
-def _machine_notes(function: Function) -> Iterator[Note]:
+def _machine_notes(function: Function, limit: int | None) -> Iterator[Note]:
+    why = "" if limit is None else f" under --registers {limit}"
     for name in dict.fromkeys(value.register_class for value in function.values):
         registers = function.machine.allowed(name)
         named = f": {listed(registers)}" if registers else ""
-        yield Note(f"{name} has {counted(len(registers), 'register')}{named}")
+        yield Note(f"{name} has {counted(len(registers), 'register')}{why}{named}")
     yield from _overlaps(function)
 
 

@@ -1,72 +1,83 @@
 """The smallest changes that make a function fit. Each is confirmed by a checked allocation."""
 
 from contextlib import suppress
-from dataclasses import replace
-from itertools import count, islice
+from itertools import islice
 
+from minspill.ir.errors import Rejected
 from minspill.ir.options import Options
 from minspill.ir.program.allocation import Allocation
 from minspill.ir.program.checker import check
 from minspill.ir.program.cost import Item, charges, spilled_values
 from minspill.ir.program.function import Function
-from minspill.ir.program.machine import Machine, Register
-from minspill.models.program.flow import Flow
+from minspill.models.program.flow import Flow, Strand
 from minspill.solver.budget import Budget
-from minspill.solver.cores import least_enough, shrink
+from minspill.solver.cores import shrink
 from minspill.solver.kind import Repair
 from minspill.solver.program import stages
 from minspill.solver.program.assign import assign
 from minspill.solver.program.bridge import Unrealisable
 from minspill.solver.program.eviction import quick_plan
-from minspill.solver.program.explain.conflict import Core, fits, unpriced
+from minspill.solver.program.explain.conflict import Core
+from minspill.solver.program.explain.crowds import peaks
 from minspill.solver.program.explain.diagnosis import worded
-from minspill.solver.program.explain.restriction import position_before
+from minspill.solver.program.explain.fitting import fits, unpriced
+from minspill.solver.program.explain.restriction import compacted, only, position_before
 from minspill.solver.program.explain.rules import Cause, Rule, rules_of, without
-from minspill.solver.program.heuristics.overflows import excesses
-from minspill.solver.wording import counted, listed, repair
+from minspill.solver.program.explain.storage import shortages
+from minspill.solver.wording import listed, repair
 
 _MOST_RELEASED = 8  # beyond this, a list of rules to do without is no advice
 _MOST_SUSPECTS = 64
+_MOST_MARGIN = 4  # values beyond the count, to leave room for spill code
 
 
 def fewest_spills(
     function: Function, unspilled: Flow, budget: Budget
 ) -> tuple[Repair | None, bool]:
     """The values to spill, and whether it is proved that no spills would do."""
-    allocation, smallest = _counted_spills(function, unspilled), True
+    flow = Flow(function)
+    if any(shortages(flow)):
+        return None, True
+    allocation, smallest = _counted_spills(flow, unspilled), True
     if allocation is None:
-        outcome = stages.solve(unpriced(function), Options(minimize="values"), budget)
+        outcome = stages.solve(unpriced(function, recipes=True), Options(minimize="values"), budget)
         if outcome.answer is None:
             return None, outcome.infeasible
         allocation, smallest = outcome.answer, outcome.status == "optimal"
     spilled = spilled_values(function, allocation)
-    remade = (
-        c.subject for c in charges(function, allocation) if c.item is Item.RECOMPUTE and c.price
-    )
+    paid = list(charges(function, allocation))
+    remade = (each.subject for each in paid if each.item is Item.RECOMPUTE and each.price)
     recomputed = [name for name in dict.fromkeys(remade) if name not in spilled]
     if not spilled:
         advice = f"recompute {listed(recomputed)}, and nothing need be spilled"
         return Repair("recompute", tuple(recomputed), advice), False
-    also = f", and recompute {listed(recomputed)}" if recomputed else ""
-    return repair("spill", spilled, f"spill {listed(spilled)}{also}", smallest=smallest), False
+    advice = f"spill {_some(spilled)}"
+    if len(function.machine.tiers) > 1:
+        tiers = {each.slot.tier for each in paid if each.slot}
+        advice += (
+            f", using {listed([name for name in function.machine.tier_named if name in tiers])}"
+        )
+    if recomputed:
+        advice += f"; also recompute {listed(recomputed)}"
+    return repair("spill", spilled, advice, smallest=smallest), False
 
 
-def _counted_spills(function: Function, unspilled: Flow) -> Allocation | None:
+def _some(names: list[str]) -> str:
+    return listed(names) if len(names) <= 4 else f"{len(names)} values: {listed(names)}"
+
+
+def _counted_spills(flow: Flow, unspilled: Flow) -> Allocation | None:
     """A quick allocation, if counting shows that none spills fewer values. It needs no solver."""
-    if any(each.recipe for block in function.blocks for each in block.instructions):
+    function = flow.function
+    if flow.recipes or len(flow.machine.tiers) > 1:
         return None
-    flow = Flow(function)
-    with suppress(Unrealisable):
+    fewest = max((each.values for each in peaks(unspilled, spilling=False)), default=1)
+    with suppress(Unrealisable, Rejected):
         allocation = assign(flow, quick_plan(flow))
-        if len(spilled_values(function, allocation)) <= _shortage(unspilled):
+        if len(spilled_values(function, allocation)) <= fewest:
             check(function, allocation)
             return allocation
     return None
-
-
-def _shortage(flow: Flow) -> int:
-    """At the worst station, the fewest values that must leave their registers."""
-    return max((-(-e.units // max(e.bank.weights.values())) for e in excesses(flow)), default=1)
 
 
 def release(function: Function, core: Core, budget: Budget) -> Repair | None:
@@ -102,54 +113,38 @@ def _in_whole(restricted: Function, rule: Rule) -> Rule:
     )
 
 
-def add_registers(flow: Flow, core: Core, budget: Budget) -> Repair | None:
-    """As many more for each class that runs short. Nothing clobbers or overlaps the new ones."""
-    function = flow.function
-    short = [value.register_class for value in core.function.values]
-    least = 1
-    if not core.spilling and not flow.recipes:
-        least = _shortage(flow)
-    if not core.spilling:
-        short += [name for each in excesses(flow) for name in each.bank.weights]
-    classes = list(dict.fromkeys(short))
-
-    def enough(extra: int) -> bool | None:
-        if not budget.remaining:
-            return None
-        machine = _extended(function.machine, classes, extra)
-        return fits(replace(function, machine=machine), budget.share(0.5))
-
-    peak = max(len(stretch.strands) for stretch in flow.stretches)
-    found = least_enough(enough, least if len(classes) == 1 else 1, max(least, peak))
-    if found is None:
-        return None
-    extra, smallest = found
-    advice = f"give {listed(classes)} {counted(extra, 'more register')}"
-    if any(step.instruction.clobbers for step in flow.steps):
-        advice += " that nothing clobbers"
-    return repair("add-registers", [str(extra)], advice, smallest=smallest)
+def cut(flow: Flow, core: Core, budget: Budget) -> Repair | None:
+    """If the tiers are full: values without which the rest fit."""
+    worst = peaks(flow, spilling=True) if core.spilling else []
+    for margin in range(_MOST_MARGIN) if worst else ():
+        families = _relieving(flow, margin)
+        gone = {name for each in families for s in each for _, names in s.names for name in names}
+        rest = only(flow.function, flow.function.value_named.keys() - gone)
+        if budget.remaining and fits(compacted(rest), budget.share(0.5)):
+            names = [each[0].value.name for each in families]
+            smallest = len(names) == max(each.values for each in worst)
+            advice = f"change the program to do without {_some(names)}"
+            return repair("cut", names, advice, smallest=smallest)
+    return None
 
 
-def _extended(machine: Machine, short: list[str], extra: int) -> Machine:
-    """Classes that have a register in common with a short one get the same new ones."""
-    taken = {*machine.register_named, *machine.class_named}
-    unused = (name for number in count() if (name := f"+{number}") not in taken)
-    added: dict[str, tuple[str, ...]] = {}
-    for name in short:
-        if name not in added:
-            registers, new = set(machine.allowed(name)), tuple(islice(unused, extra))
-            for each in machine.classes:
-                related = each.name in short and registers.intersection(each.registers)
-                if related or each.name == name or (registers and registers <= set(each.registers)):
-                    added.setdefault(each.name, new)
-    for port in set(machine.ports) - set(short):
-        added.pop(port, None)
-    fresh = dict.fromkeys(name for new in added.values() for name in new)
-    return replace(
-        machine,
-        registers=(*machine.registers, *map(Register, fresh)),
-        classes=tuple(
-            replace(each, registers=each.registers + added.get(each.name, ()))
-            for each in machine.classes
-        ),
-    )
+def _relieving(flow: Flow, margin: int) -> list[list[Strand]]:
+    """At each over-full station, worst first, drop the large values that are least used."""
+    family_of = {s: number for number, each in enumerate(flow.families) for s in each}
+    idleness = [
+        sum(s.last - s.first + 1 for s in each) / (1 + sum(len(s.refs) for s in each))
+        for each in flow.families
+    ]
+    gone: set[int] = set()
+    by_excess = sorted(shortages(flow), key=lambda each: -each.units)
+    dropped: list[Strand] = []
+    for storage, limit, units in by_excess:
+        size = storage.captives
+        lacking = units + margin - sum(size[s].units for s in storage.present(limit, dropped))
+        present = storage.present(limit, size) if lacking > 0 else []
+        for strand in sorted(present, key=lambda s: (-size[s].units, -idleness[family_of[s]])):
+            if lacking > 0 and family_of[strand] not in gone:
+                gone.add(family_of[strand])
+                dropped += flow.families[family_of[strand]]
+                lacking -= size[strand].units
+    return [sorted(flow.families[number], key=lambda s: s.number) for number in sorted(gone)]

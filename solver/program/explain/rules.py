@@ -6,6 +6,7 @@ from enum import Enum
 from typing import NamedTuple
 
 from minspill.ir.program.function import Block, Function, Instruction, Operand
+from minspill.ir.program.machine import Machine, RegisterClass
 
 
 class Cause(Enum):
@@ -22,7 +23,10 @@ class Cause(Enum):
     EDGE = ("no code may go on the edge to {subject}", "split the edge to {subject} {at}")
     UNSPLIT = ("{subject} must keep one place all its life", "let {subject} be split")
     UNSPILLABLE = ("{subject} may not be spilled", "let {subject} be spilled")
-    CAPACITY = ("tier {subject} has room for only {registers}", "enlarge tier {subject}")
+    CAPACITY = ("tier {subject} has room for only {registers}", "")
+    STATE = ("a load or store of tier {subject} destroys {registers}", "")
+    SLOW = ("a register of {subject} cannot be read right after it is written", "")
+    SETTLED = ("{subject} must not be written right before this", "")
     PORT = ("an instruction can read and write only one register of {subject}", "")
     NO_MOVES = ("values of class {subject} cannot be moved between registers", "")
     SHAPES = ("a register holds only values of its shape, and reconfiguring loses them all", "")
@@ -46,17 +50,24 @@ def rules_of(function: Function, *, spilling: bool) -> list[Rule]:
     classes = dict.fromkeys(value.register_class for value in values)
     rules = [Rule(Cause.SHAPES)] * any(value.shape for value in values)
     rules += [Rule(Cause.PORT, port) for port in machine.ports]
+    rules += [Rule(Cause.SLOW, machine.slow)] if machine.slow else []
     rules += [Rule(Cause.NO_MOVES, n) for n in classes if not machine.class_named[n].moves]
     rules += [Rule(Cause.UNSPLIT, value.name) for value in values if not value.splittable]
     if spilling:
         rules += [Rule(Cause.UNSPILLABLE, value.name) for value in values if not value.spillable]
-        rules += [Rule(Cause.CAPACITY, t.name) for t in machine.tiers if t.capacity is not None]
+        rules += [Rule(Cause.CAPACITY, t.name) for t in machine.tiers if t.slots is not None]
+        rules += [Rule(Cause.STATE, t.name) for t in machine.tiers if lost_states(machine, t.name)]
     for block in function.blocks:
         for position, instruction in enumerate(block.instructions):
             rules += dict.fromkeys(_rules_at(instruction, block.name, position))
         closed = [(at, edge) for at, edge in enumerate(block.edges) if not edge.splittable]
         rules += [Rule(Cause.EDGE, edge.target, block.name, at) for at, edge in closed]
     return rules
+
+
+def lost_states(machine: Machine, tier: str) -> list[str]:
+    transfers = filter(None, (each.transfer(tier) for each in machine.classes))
+    return list(dict.fromkeys(n for t in transfers for n in (*t.load_clobbers, *t.store_clobbers)))
 
 
 def _rules_at(instruction: Instruction, block: str, position: int) -> Iterator[Rule]:
@@ -75,6 +86,8 @@ def _rules_at(instruction: Instruction, block: str, position: int) -> Iterator[R
             yield Rule(Cause.TIED, operand.value, block, position)
         if operand.early:
             yield Rule(Cause.EARLY, operand.value, block, position)
+        if operand.settled:
+            yield Rule(Cause.SETTLED, operand.value, block, position)
         if operand.memory and operand.memory.only:
             yield Rule(Cause.MEMORY, operand.value, block, position)
 
@@ -96,12 +109,12 @@ def without(function: Function, dropped: Collection[Rule]) -> Function:
     machine = replace(
         machine,
         ports=tuple(port for port in machine.ports if Rule(Cause.PORT, port) not in gone),
-        classes=tuple(
-            replace(each, moves=each.moves or Rule(Cause.NO_MOVES, each.name) in gone)
-            for each in machine.classes
-        ),
+        slow=None if Rule(Cause.SLOW, machine.slow or "") in gone else machine.slow,
+        classes=tuple(_class_without(each, gone) for each in machine.classes),
         tiers=tuple(
-            replace(tier, capacity=None) if Rule(Cause.CAPACITY, tier.name) in gone else tier
+            replace(tier, capacity=None, hosts=(), per_host=None)
+            if Rule(Cause.CAPACITY, tier.name) in gone
+            else tier
             for tier in machine.tiers
         ),
     )
@@ -110,6 +123,17 @@ def without(function: Function, dropped: Collection[Rule]) -> Function:
         by_block.setdefault(rule.block, []).append(rule)
     blocks = (_block_without(block, by_block.get(block.name, [])) for block in function.blocks)
     return replace(function, machine=machine, values=tuple(values), blocks=tuple(blocks))
+
+
+def _class_without(register_class: RegisterClass, gone: set[Rule]) -> RegisterClass:
+    transfers = (
+        replace(each, load_clobbers=(), store_clobbers=())
+        if Rule(Cause.STATE, each.tier) in gone
+        else each
+        for each in register_class.transfers
+    )
+    moves = register_class.moves or Rule(Cause.NO_MOVES, register_class.name) in gone
+    return replace(register_class, transfers=tuple(transfers), moves=moves)
 
 
 def _block_without(block: Block, dropped: list[Rule]) -> Block:
@@ -144,6 +168,8 @@ def _operand_without(operand: Operand, rule: Rule) -> Operand:
             return replace(operand, tied=None)
         case Cause.EARLY:
             return replace(operand, early=False)
+        case Cause.SETTLED:
+            return replace(operand, settled=False)
         case Cause.MEMORY if operand.memory:
             return replace(operand, memory=replace(operand.memory, only=False))
     return operand

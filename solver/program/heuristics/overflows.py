@@ -15,12 +15,13 @@ class Excess(NamedTuple):
     units: int
 
 
-def excesses(flow: Flow) -> Iterator[Excess]:
+def excesses(flow: Flow, *, recomputing: bool = False) -> Iterator[Excess]:
+    """With `recomputing`, what has a recipe is not counted."""
     for bank in banks(flow):
         load = Load(flow)
         capacity.early_results(flow, bank, load)
         for strand in flow.strands:
-            if weight := capacity.weight_in(bank, strand):
+            if (weight := capacity.weight_in(bank, strand)) and not (recomputing and strand.recipe):
                 capacity.add_resident(flow, load, strand, weight, weight)
         totals = load.totals()
         for limit in capacity.exceeded(flow, bank, load, taxed_are_free=True):

@@ -1,0 +1,50 @@
+"""Whether a function has any allocation, whatever it costs."""
+
+from dataclasses import replace
+
+from minspill.ir.options import Options
+from minspill.ir.program.function import Function, Instruction
+from minspill.models.program.flow import Flow
+from minspill.solver.budget import Budget
+from minspill.solver.program import stages
+from minspill.solver.program.explain.storage import shortages
+
+
+def fits(function: Function, budget: Budget) -> bool | None:
+    """With every price at zero, the first allocation found will do."""
+    if any(tier.slots is not None for tier in function.machine.tiers):
+        if any(shortages(Flow(function))):
+            return False
+    outcome = stages.solve(unpriced(function), Options(), budget)
+    return None if outcome.status == "unknown" else not outcome.infeasible
+
+
+def unpriced(function: Function, *, recipes: bool = False) -> Function:
+    """All is free, except perhaps to recompute by the `recipes`."""
+    machine = function.machine
+    classes = (
+        replace(each, transfers=tuple(replace(t, load=0, store=0) for t in each.transfers))
+        for each in machine.classes
+    )
+    machine = replace(
+        machine,
+        registers=tuple(replace(r, first_use=0) if r.first_use else r for r in machine.registers),
+        classes=tuple(classes),
+        tiers=tuple(replace(tier, lock_cost=0) for tier in machine.tiers),
+        move_cost=0,
+        configure_cost=0,
+    )
+    blocks = (
+        replace(b, instructions=tuple(_at_no_price(each, recipes) for each in b.instructions))
+        for b in function.blocks
+    )
+    return replace(function, machine=machine, blocks=tuple(blocks))
+
+
+def _at_no_price(instruction: Instruction, recipes: bool) -> Instruction:
+    recipe, operands = instruction.recipe, instruction.operands
+    if not (recipe or any(operand.memory for operand in operands)):
+        return instruction
+    operands = tuple(replace(o, memory=o.memory and replace(o.memory, cost=0)) for o in operands)
+    recipe = recipe and replace(recipe, cost=recipe.cost * recipes, credit=False)
+    return replace(instruction, recipe=recipe, operands=operands)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import click
 
-from benchmarks.harness import ROOT, Unavailable, setting, timed
+from benchmarks.harness import FIGURES, ROOT, Unavailable, setting, timed
 from minspill.ir.files import write_atomically
 
 
@@ -45,6 +45,7 @@ def main(names: tuple[str, ...], limit: float | None, into: Path) -> None:
     into.mkdir(parents=True, exist_ok=True)
     failed = []
     for name in names or _available():
+        FIGURES.clear()
         try:
             page, seconds = timed(partial(_page, name, limit))
         except Unavailable as reason:
@@ -53,7 +54,8 @@ def main(names: tuple[str, ...], limit: float | None, into: Path) -> None:
             traceback.print_exc()
             failed.append(name)
         else:
-            write_atomically(into / f"{name}.md", page)
+            for file, content in {**FIGURES, f"{name}.md": page}.items():
+                write_atomically(into / file, content)
             click.echo(f"{into / name}.md ({seconds:.0f} s)")
     if failed:
         raise click.ClickException(f"failed: {', '.join(failed)}")

@@ -9,15 +9,30 @@ import platform
 import shutil
 import subprocess
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from importlib.metadata import version
 from pathlib import Path
 from statistics import geometric_mean
 from typing import TypeVar
 
-__all__ = ["ROOT", "Unavailable", "geometric_mean", "need_tool", "setting", "table", "timed"]
+from minspill.page import charts
+
+__all__ = [
+    "FIGURES",
+    "ROOT",
+    "Unavailable",
+    "bar_chart",
+    "geometric_mean",
+    "line_chart",
+    "need_tool",
+    "setting",
+    "table",
+    "timed",
+]
 
 ROOT = Path(__file__).resolve().parent.parent
+
+FIGURES: dict[str, str] = {}  # by file name: the charts that are to be written beside the page
 
 T = TypeVar("T")
 
@@ -43,6 +58,33 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     """A Markdown table. Integers get separators, and floats about three significant digits."""
     lines = [header, ["---"] * len(header), *([_cell(each) for each in row] for row in rows)]
     return "".join(f"| {' | '.join(line)} |\n" for line in lines)
+
+
+def bar_chart(name: str, title: str, values: Mapping[str, float | None]) -> str:
+    """The Markdown that shows a chart. A bar whose label starts with "minspill" stands out."""
+    bars = [
+        charts.Bar(label, value, _cell(value) or "none", label.startswith("minspill"))
+        for label, value in values.items()
+    ]
+    return _figure(name, title, charts.bar_chart(title, bars))
+
+
+def line_chart(
+    name: str,
+    title: str,
+    x_label: str,
+    series: Mapping[str, Iterable[Sequence[float]]],
+    *,
+    logarithmic: bool = False,
+) -> str:
+    """The Markdown that shows a chart of (x, y) points."""
+    points = {label: [charts.Point(*point) for point in each] for label, each in series.items()}
+    return _figure(name, title, charts.line_chart(title, x_label, points, logarithmic=logarithmic))
+
+
+def _figure(name: str, title: str, svg: str) -> str:
+    FIGURES[f"{name}.svg"] = svg + "\n"
+    return f"![{title}]({name}.svg)\n"
 
 
 def _cell(content: object) -> str:

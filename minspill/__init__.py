@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 _HOMES = {
-    "api": ("check", "compare", "explain", "export", "solve", "sweep"),
+    "api": ("check", "compare", "explain", "export", "report", "solve", "sweep"),
     "batch.runner": ("Control",),
     "ir.errors": ("InputError", "InternalError"),
     "ir.options": ("Options", "Weights"),
@@ -18,7 +18,7 @@ _HOMES = {
 }
 
 if TYPE_CHECKING:
-    from minspill.api import check, compare, explain, export, solve, sweep
+    from minspill.api import check, compare, explain, export, report, solve, sweep
     from minspill.batch.runner import Control
     from minspill.ir.errors import InputError, InternalError
     from minspill.ir.options import Options, Weights
@@ -56,6 +56,7 @@ __all__ = [
     "compare",
     "explain",
     "export",
+    "report",
     "solve",
     "sweep",
     "to_json",

@@ -148,6 +148,27 @@ def export(
     return exported(Request(subject, options), form)
 
 
+def report(
+    what: Inputs,
+    options: Options = _DEFAULTS,
+    *,
+    output: File,
+    counts: Iterable[int] | None = None,
+    control: Control = _PLAIN,
+    **keywords: Unpack[Keywords],
+) -> Report[Result]:
+    """As `compare`, and draws the answers in the HTML file `output`.
+
+    `counts` are the numbers of registers to chart the cost at. By default a few are chosen.
+    """
+    from minspill.verbs.report import Illustrate, write_report  # the other verbs need no pictures
+
+    requests = _requests(what, [_merged(options, keywords)])
+    comparing = Compare(keep_answers=control.keep_answers, encode=control.encode)
+    verb = Illustrate(comparing, None if counts is None else tuple(counts))
+    return write_report(verb, requests, control, Path(output))
+
+
 def _merged(options: Options, keywords: Keywords) -> Options:
     options = replace(options, **keywords)
     if options.weights is not None:

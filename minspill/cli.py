@@ -24,6 +24,7 @@ COMMANDS = {
     "compare": "Set the optimum beside heuristics and real allocators.",
     "check": "Re-verify a saved --json result, without OR-Tools.",
     "export": "Write the model or the problem for another tool.",
+    "report": "Draw the answer on one page that needs no network.",
     "atoms": "Write each gen/auto_reg.h of a PlayStation atom project.",
     "cc": "Compile C to a RISC-V program on minspill's allocation.",
 }

@@ -35,7 +35,7 @@ def _weights(text: str) -> Weights:
     return Weights(*map(int, text.split(",")))
 
 
-def _counts(text: str) -> int | range:
+def counts(text: str) -> int | range:
     match = re.fullmatch(r"([0-9]+)(?:\.\.([0-9]+))?", text)
     if not match:
         raise ValueError(f"{text!r} is not a number, or a range such as 8..32")
@@ -79,7 +79,7 @@ registers = click.option(
 )
 register_counts = click.option(
     "--registers",
-    type=_counts,
+    type=counts,
     metavar="N|N..M",
     help="Use only N registers, or each number from N to M. Required for graphs.",
 )

@@ -50,7 +50,7 @@ def detail(result: Result, *, verbose: bool) -> Iterator[str]:
     name = click.style(plain(result.name), bold=True)
     aside = f"{plain(result.input)}{size}, {result.seconds:.2f} s"
     yield f"{name}: {coloured(result.status)}{cost}  ({aside})"
-    yield f"  {_certainty(result)}"
+    yield f"  {certainty(result)}"
     if result.status == "infeasible":
         yield from explanation(result, verbose=verbose)
     elif result.cost is not None:
@@ -60,7 +60,7 @@ def detail(result: Result, *, verbose: bool) -> Iterator[str]:
             yield from wrapped(f"assumes: {assumption}")
 
 
-def _certainty(result: Result) -> str:
+def certainty(result: Result) -> str:
     if result.status == "infeasible":
         return f"proved by {'counting' if result.proof == 'certificate' else result.proof}"
     if result.status == "optimal":

@@ -22,7 +22,9 @@ class Solve(Verb[Result]):
     explain_infeasible: bool = True
 
     def do(self, task: Task, budget: Budget) -> Result:
-        result = self.result(task, budget)
+        return self.delivered(self.result(task, budget))
+
+    def delivered(self, result: Result) -> Result:
         if self.encode:
             result = replace(result, encoding=encoding_of(result))
         return result if self.keep_answers else replace(result, problem=None, answer=None)

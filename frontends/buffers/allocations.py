@@ -12,6 +12,7 @@ from minspill.ir.packing.problem import Buffer
 _ALLOCATORS = {"allocate", "hip::allocate", "cpu::allocate"}
 _SCRATCH = {"hip::hip_allocate_memory", "cpu::preallocate", "@param"}
 _CONTROL_FLOW = {"if", "loop", "gpu::loop", "select_module", "run_on_target"}
+_WIDEST_ALIGNMENT = 32  # four elements of eight bytes
 _LOWERED = ("gpu::", "hip::", "cpu::", "dnnl::")
 _VIEWS = {
     *("load", "identity", "as_shape", "reshape_lazy", "squeeze", "unsqueeze", "transpose", "slice"),
@@ -25,6 +26,7 @@ class Allocations(NamedTuple):
     buffers: list[Buffer]
     alignment: int  # the one that MIGraphX uses for them all
     listed: tuple[int, ...] | None  # MIGraphX's own offsets, if it has coloured the module
+    unused: int  # bytes of the declared scratch memory above every load
 
 
 def storage_modules(program: Program) -> list[Module]:
@@ -73,7 +75,7 @@ def find_allocations(program: Program, module: Module) -> Allocations:
         Buffer(i.name, first[i.name], last[i.name] + 1, _size(i), location=i.location)
         for i in found
     ]
-    return Allocations(buffers, *_alignment_and_offsets(found))
+    return Allocations(buffers, *_alignment_and_offsets(found), _unused(module, found))
 
 
 def _operator(instruction: Instruction) -> str:
@@ -146,6 +148,16 @@ def _size(instruction: Instruction) -> int:
     if offset is None or end is None:
         raise InputError(instruction.location, "a load needs an offset and an end")
     return end - offset
+
+
+def _unused(module: Module, found: list[Instruction]) -> int:
+    """Colouring rounds the scratch size up by less than its alignment, and leaves no more."""
+    loads = [instruction for instruction in found if instruction.operator == "load"]
+    arenas = {load.operands[0] for load in loads}
+    if len(arenas) != 1:
+        return 0
+    unused = _size(module.instructions[arenas.pop()]) - max(i.number("end") or 0 for i in loads)
+    return unused if unused >= _WIDEST_ALIGNMENT else 0
 
 
 def _alignment_and_offsets(found: list[Instruction]) -> tuple[int, tuple[int, ...] | None]:

@@ -24,6 +24,10 @@ REDUCTIONS = {
 _NEVER_MERGED = {"reduce_mean", "argmin", "argmax"}
 _FUSED = ("fused_reduce", "split_fused_reduce")
 _CAVEAT = "MIGraphX sorts depth-first before it emits code: this gain needs that sort bypassed"
+_PROVISO = (
+    "only the block and subwave reduce algorithms store inner buffers; lane and block_large "
+    "recompute them, and gain nothing"
+)
 
 
 class Role(Enum):
@@ -79,7 +83,9 @@ class Kernel:
                 )
                 operations.append(Operation(node.name, own, element, donors, node.source.location))
         module = self.module
-        return Ordering(module.name, tuple(operations), keep_order, _CAVEAT, module.location)
+        return Ordering(
+            module.name, tuple(operations), keep_order, _CAVEAT, module.location, _PROVISO
+        )
 
 
 def _element(node: Node) -> Element | None:

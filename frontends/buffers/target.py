@@ -11,7 +11,7 @@ from minspill.frontends.buffers import allocations, kernels, snapshots
 from minspill.frontends.buffers.listing import Instruction, Module, Program, holds_instructions
 from minspill.frontends.buffers.statements import comment, kernel_statements
 from minspill.frontends.buffers.table import Table, read_table, table_of, write_table
-from minspill.frontends.target import Incumbent, Refusal, Solved, Source, Target
+from minspill.frontends.target import Diagnostic, Incumbent, Refusal, Solved, Source, Target
 from minspill.ir.errors import InputError, Location
 from minspill.ir.files import read_text
 from minspill.ir.options import Options
@@ -20,10 +20,6 @@ from minspill.ir.packing.problem import Buffer, Goal, Layout, Packing
 from minspill.ir.problem import Problem
 
 _TABLE_SUFFIXES = (".csv", ".tsv")
-_STORING = (
-    "only the block and subwave reduce algorithms store inner buffers; lane and block_large "
-    "recompute them, and gain nothing"
-)
 _UNCOMPILED = (
     "the program is not compiled yet, so each result that aliases nothing is an allocation"
 )
@@ -76,6 +72,7 @@ class _Reader:
         self._file = str(path)
         self._options = options
         self._syntax = Syntax()
+        self._warnings: list[Diagnostic] = []
         self.plain_name = path.with_suffix("") if path.suffix.lower() == ".gz" else path
         self._capacity = self._number("capacity", least=0)
         self._alignment = self._number("alignment", least=1)
@@ -116,11 +113,13 @@ class _Reader:
             except InputError as error:
                 refusals.append(Refusal(name, error))
         assumptions = list(chosen.choices)
-        if self._syntax.inner:
-            assumptions.append(_STORING)
         if self._syntax.tables and not allocations.is_lowered(chosen.allocations):
             assumptions.append(_UNCOMPILED)
-        return Source(tuple(problems), self._syntax, tuple(refusals), (), tuple(assumptions))
+        if self._syntax.inner and not self._syntax.tables and self._capacity is not None:
+            cause = "--capacity bounds a module's allocations, and has no effect on a kernel"
+            self._warnings.append(Diagnostic(Location(self._file), cause))
+        warnings = tuple(self._warnings)
+        return Source(tuple(problems), self._syntax, tuple(refusals), warnings, tuple(assumptions))
 
     def _candidates(
         self, chosen: snapshots.Snapshots
@@ -145,6 +144,12 @@ class _Reader:
         alignment = self._alignment or found.alignment
         buffers = [replace(buffer, alignment=alignment) for buffer in found.buffers]
         self._syntax.tables[module.name] = table_of(buffers)
-        if found.listed:
+        if found.unused:
+            cause = (
+                f"no load reaches the last {found.unused:,} bytes of scratch memory; if the "
+                "listing is cut short, the answer covers only the part that is printed"
+            )
+            self._warnings.append(Diagnostic(module.location, cause))
+        elif found.listed:
             self._syntax.listed[module.name] = found.listed
         return self._packing(module.name, buffers, alignment, module.location)

@@ -31,6 +31,7 @@ class Ordering:
     keep_order: bool = False
     caveat: str = ""  # what it takes to make the compiler use another order
     location: Location = location_field()
+    proviso: str = ""  # when reuse gains anything at all
 
 
 class Slot(NamedTuple):

@@ -72,6 +72,7 @@ class OrderingKind(Kind[Ordering, Plan]):
         if answer.order != emitted.order:
             notes.append(Note(f"chosen order: {_buffers(answer)}: {' '.join(answer.order)}"))
             notes += [Note(problem.caveat)] if problem.caveat else []
+        notes += [Note(problem.proviso)] if problem.proviso and answer.slots else []
         figures = {f"{element.name} buffers": count for element, count in answer.buffers.items()}
         return Summary(
             assignment={name: str(slot) for name, slot in answer.slots.items()},

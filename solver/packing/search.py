@@ -20,11 +20,14 @@ from minspill.solver.packing.heuristics import greedy_by_size, memory_coloring
 from minspill.solver.packing.levelling import levelled_layouts
 from minspill.solver.packing.sections import small_enough
 from minspill.solver.packing.skyline import Skyline
+from minspill.solver.packing.windows import Windows
 
 _NODES = 2_000  # for the skyline search, in each unit of effort
 _WORK = 0.05  # for CP-SAT likewise
 _MAX_EFFORT = 2**20
 _BISECTIONS = 4
+_LONG = 150  # buffers, from which a part is also lowered window by window
+_TOO_LONG = 1_500  # buffers, from which CP-SAT is given only a few at a time
 
 
 class Packer:
@@ -107,14 +110,21 @@ class _Part:
         if skyline:  # this settles most inputs, without loading CP-SAT
             self._offer(skyline.fit(self._whole.goal, _NODES))
             yield
+        windows = Windows(problem, budget) if len(self.members) >= _LONG else None
+        if windows and not skyline:
+            self._offer(windows.lowered(self.layout, self._whole.goal))
+            yield
         for power in count():
             self.effort = min(2**power, _MAX_EFFORT)
             self._offer(next(levelled))
             yield
-            if skyline and len(self.members) > exact.SMALL:
-                self._bound_by(skyline.hardest(exact.SMALL))
+            if (searcher := skyline or windows) and len(self.members) > exact.SMALL:
+                self._bound_by(searcher.hardest(exact.SMALL))
                 yield
-            self._search_on_two_cores(skyline, seed=power)
+            if len(self.members) < _TOO_LONG:
+                self._search_on_two_cores(skyline, windows, seed=power)
+            else:
+                self._search_in_python(skyline, windows)
             yield
 
     def _wanted(self) -> tuple[int, int]:
@@ -124,12 +134,16 @@ class _Part:
 
     def _bound_by(self, some: list[int]) -> None:
         """A few buffers are often the reason why all cannot go lower, and quick to prove so."""
+        if not some:
+            return
         wanted, few = self._wanted(), self._problem.restricted(some)
         found = exact.search(few, wanted, self.effort * _WORK / 8, self._whole.budget)
         self._learn(found.bound, wanted, [self.members[number] for number in some])
 
-    def _search_on_two_cores(self, skyline: Skyline | None, seed: int) -> None:
-        """CP-SAT runs beside the skyline search, and is heard only if that falls short."""
+    def _search_on_two_cores(
+        self, skyline: Skyline | None, windows: Windows | None, seed: int
+    ) -> None:
+        """CP-SAT runs beside our own searches, and is heard only if they fall short."""
         budget, wanted, unwanted = self._whole.budget, self._wanted(), Event()
         aside = replace(budget, interrupted=lambda: unwanted.is_set() or budget.interrupted())
         with ThreadPoolExecutor(1) as pool:
@@ -137,14 +151,21 @@ class _Part:
             pending = pool.submit(exact.search, self._problem, wanted, work, aside, seed=seed)
             try:
                 with suppress(OutOfTime):
-                    if skyline:
-                        self._descend(skyline)
+                    self._search_in_python(skyline, windows)
                 if self.height > self._whole.goal:
                     layout, bound = pending.result()
                     self._offer(layout)
                     self._learn(bound, wanted, self.members)
             finally:
                 unwanted.set()
+
+    def _search_in_python(self, skyline: Skyline | None, windows: Windows | None) -> None:
+        if skyline:
+            self._descend(skyline)
+        if windows:
+            goal, limit = self._whole.goal, windows.nodes + self.effort * _NODES
+            while self.height > goal and windows.nodes < limit:
+                self._offer(windows.lowered(self.layout, (goal + self.height) // 2))
 
     def _descend(self, skyline: Skyline) -> None:
         """Aim at the goal. If the least height is wanted, bisect between it and what we have."""

@@ -46,6 +46,13 @@ class Sections:
         self.step = np.array(steps, dtype) if max(steps) > 2 else None
         self.least = np.array([self.ticks(b.offset or 0) for b in buffers], dtype)
         self.fixed = np.flatnonzero([b.offset is not None for b in buffers])
+        ranges = {
+            n: (self.least.item(n), self.least.item(n) + self.size.item(n)) for n in self.fixed
+        }
+        self.obstacles = [  # for each free buffer, where the fixed ones that it meets lie
+            [] if n in ranges else [ranges[other] for other in others.tolist() if other in ranges]
+            for n, others in enumerate(self.neighbours)
+        ]
         self.lifetime = np.array([float(b.upper - b.lower) for b in buffers])
         self.load = (self.cover @ self.size).astype(dtype)
         # How many buffers span the border after each section.

@@ -156,6 +156,8 @@ class _Run:
             for buffer in candidates:
                 self._float(state.levels, buffer)
             return state
+        if len(grid.fixed) and sum(self._clear_fixed(state.levels, n) for n in candidates):
+            return state
         chosen = max(candidates, key=lambda n: self._merit(n, heights, section, span))
         self._choices.append(Choice(chosen, state))
         return self._place(state, chosen, span, later)
@@ -165,6 +167,15 @@ class _Run:
         fixed = levels[grid.fixed]
         flags[grid.fixed] = (fixed != grid.least[grid.fixed]) & (fixed < grid.infinity)
         return flags
+
+    def _clear_fixed(self, levels: Array, buffer: int) -> bool:
+        """Whether it would reach into a fixed buffer, and so floats up to that one's top."""
+        grid, level = self._grid, levels.item(buffer)
+        top = level + grid.size.item(buffer)
+        hit = [end for start, end in grid.obstacles[buffer] if start < top and level < end]
+        if hit:
+            levels[buffer] = max(hit) - 1
+        return bool(hit)
 
     def _tightest_valley(self, heights: list[int], ease: Array) -> int:
         """The section of least ease among those with no lower floor beside their plateau."""

@@ -10,7 +10,7 @@ from minspill.ir.errors import InputError
 from minspill.ir.options import Options
 from minspill.solver.ordering.assign import no_reuse
 from tests.buffers.samples import EXAMPLES, kernel_listing
-from tests.support import ROOT, need_tool, shared_path
+from tests.support import ROOT, need_tool
 
 SOFTMAX = """k:x0 = @param:x0 -> FULL
 k:@1 = reduce_max[axes={1}](k:x0) -> ROW
@@ -45,7 +45,7 @@ def cost_of(counts):
 
 
 def test_the_corpus_matches_every_column(tmp_path):
-    corpus = shared_path("targets/buffers/corpus")
+    corpus = EXAMPLES / "kernels"
     with (corpus / "expected.csv").open() as stream:
         rows = list(csv.DictReader(stream))
     assert rows
@@ -78,13 +78,18 @@ def test_the_first_value_declares_a_buffer_and_later_ones_assign_to_it(kernel, t
 def test_a_gain_from_reordering_says_what_it_needs():
     def notes(**settings):
         result = minspill.solve(EXAMPLES / "gate.txt", settings=settings)[0]
-        assert any("only the block and subwave" in line for line in result.assumptions)
         return " ".join(note.text for note in result.notes)
 
     assert "emitted order: 4 float" in notes()
     assert "chosen order: 3 float" in notes()
     assert "sort bypassed" in notes()
     assert "sort bypassed" not in notes(keep_order=True)
+    assert "only the block and subwave" in notes(keep_order=True)
+
+
+def test_a_capacity_is_not_silently_ignored():
+    (warning,) = minspill.solve(EXAMPLES / "gate.txt", settings={"capacity": 4}).warnings
+    assert "no effect on a kernel" in warning.message
 
 
 @pytest.mark.parametrize(

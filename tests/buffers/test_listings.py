@@ -124,3 +124,14 @@ def test_every_public_listing_is_read():
 def test_a_compiled_listing_is_scored_beside_ours(name, scratch):
     result = minspill.compare(shared_path(f"{PUBLIC}/{name}.txt"))[0]
     assert result.cost == scratch == {each.name: each.cost for each in result.baselines}["migraphx"]
+
+
+@pytest.mark.parametrize(("scratch", "whole"), [(64, True), (640, False)])
+def test_a_listing_that_is_cut_short_is_not_scored(saved, scratch, whole):
+    arena = f"int8_type, {{{scratch}}}, {{1}}"
+    text = f"""@0 = hip::hip_allocate_memory[shape={arena},id=main:scratch] -> {arena}
+@1 = load[offset=32,end=64](@0) -> {T}
+"""
+    report = minspill.compare(saved(text, "p.txt"))
+    assert any(each.name == "migraphx" for each in report[0].baselines) == whole
+    assert any("cut short" in warning.message for warning in report.warnings) != whole

@@ -13,8 +13,14 @@ from minspill.models.packing.offsets import exact_model
 from minspill.solver import cpsat
 from minspill.solver.budget import Budget
 from minspill.solver.packing import exact
-from minspill.solver.packing.heuristics import greedy_by_size, memory_coloring
+from minspill.solver.packing.heuristics import (
+    Arena,
+    greedy_by_size,
+    largest_first,
+    memory_coloring,
+)
 from minspill.solver.packing.skyline import Skyline
+from minspill.solver.packing.windows import Windows
 from tests.buffers.samples import (
     cells,
     fits,
@@ -185,3 +191,35 @@ def test_search_closes_the_gap_that_heuristics_leave():
 def test_with_no_time_5000_buffers_are_no_worse_than_either_heuristic():
     result = minspill.compare(scattered(2, 5000, 40), time_limit=0)[0]
     assert 0 < result.lower_bound <= result.cost <= min(each.cost for each in result.baselines)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_windows_lower_a_long_layout_under_every_rule(seed):
+    rng, buffers = random.Random(seed), []
+    for number, plain in enumerate(scattered(seed, 400, 30).buffers):
+        gaps = (Gap(plain.lower + 2, plain.upper - 2),) * (plain.upper - plain.lower > 25)
+        alignment = rng.choice([1, 4, 6]) if seed & 1 else 1
+        buffers.append(replace(plain, alignment=alignment, gaps=gaps if seed & 2 else ()))
+        if seed & 4 and number % 40 == 0:
+            buffers.append(Buffer(f"fixed{number}", number, number + 9, 300, offset=1200))
+    problem = replace(packing(), buffers=tuple(buffers))
+    # The smallest first is a poor order, which leaves much to gain.
+    start = Arena(problem).fill(reversed(largest_first(problem)))
+    target = (greatest_need(problem).height + height(problem, start)) // 2
+    lowered = Windows(problem, Budget.of(600)).lowered(start, target)
+    check(problem, lowered)
+    assert height(problem, lowered) <= target < height(problem, start)
+
+
+def test_5000_buffers_reach_their_bound():
+    problem = scattered(1, 5000, 40)
+    result = solved(problem, time_limit=600)
+    assert (result.status, result.proof) == ("optimal", "certificate")
+    assert result.cost < height(problem, greedy_by_size(problem))
+
+
+def test_a_misfit_among_thousands_is_found():
+    easy = [Buffer(f"e{n}", 6 + n, 9 + n, 1) for n in range(2000)]
+    problem = replace(TWISTED, buffers=(*TWISTED.buffers, *easy, Buffer("long", 0, 3000, 1)))
+    result = solved(problem, time_limit=600)
+    assert (result.status, result.cost) == ("optimal", 6)

@@ -197,7 +197,11 @@ def spill_costs(function: Function) -> dict[str, int | None]:
     writes = dict(reads)
     recipes: dict[str, set[Recipe | None]] = {name: set() for name in reads}
     spoiled: set[str] = set()
+    too_late: set[str] = set()  # written where no store can follow within the block
     for block in function.blocks:
+        last_gap = max((at for at, is_open in enumerate(block.open_gaps()) if is_open), default=0)
+        operands = (o for each in block.instructions[last_gap:] for o in each.operands)
+        too_late.update(o.value for o in operands if o.writes and not o.memory)
         for parameter in block.parameters:
             recipes[parameter].add(None)
         for edge in block.edges:
@@ -221,7 +225,7 @@ def spill_costs(function: Function) -> dict[str, int | None]:
         ):
             yield reads[name] * recipe.cost
         for transfer in function.machine.class_named[value.register_class].transfers:
-            if value.spillable:
+            if value.spillable and (value.splittable or name not in too_late):
                 yield reads[name] * transfer.load + writes[name] * transfer.store
 
     return {value.name: min(prices(value), default=None) for value in function.values}

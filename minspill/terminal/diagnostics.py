@@ -1,18 +1,15 @@
 """Conflicts and repairs, laid out as a compiler lays out an error."""
 
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
-from pathlib import Path
 
 import click
 
-from minspill.ir.errors import InputError, Location
-from minspill.ir.files import read_text
+from minspill.ir.errors import Location
 from minspill.results import Report, Result
 from minspill.solver.kind import Note
+from minspill.terminal.excerpts import Excerpts
 from minspill.terminal.text import listed, plain
 
-_LONGEST_EXCERPT = 140
 _MOST_NOTES = 40
 
 
@@ -65,29 +62,14 @@ def diagnostic(
             by_place.setdefault(note.location, []).append(note.text)
     files = list(dict.fromkeys([location.file, *(place.file for place in by_place)]))
     gutter = max((len(str(place.line)) for place in by_place), default=0) + 2
-    file = location.file
+    file, excerpts = location.file, Excerpts()
     for place in sorted(by_place, key=lambda place: (files.index(place.file), place.line)):
         if place.file != file:
             file = place.file
             yield f"{'':{gutter}}--> {plain(place)}"
-        yield f"{place.line:{gutter}} | {_excerpt(place)}".rstrip()
+        yield f"{place.line:{gutter}} | {excerpts.line(place)}".rstrip()
         for text in by_place[place]:
             yield f"{'':{gutter}} | {click.style('^ ' + plain(text), fg='cyan')}"
     for note in notes:
         if note.location not in by_place:
             yield f"  note: {plain(note.text)}"
-
-
-def _excerpt(location: Location) -> str:
-    lines = _lines_of(location.file)
-    text = " ".join(lines[location.line - 1].split()) if location.line <= len(lines) else ""
-    return plain(text if len(text) <= _LONGEST_EXCERPT else text[: _LONGEST_EXCERPT - 3] + "...")
-
-
-@lru_cache(maxsize=4)
-def _lines_of(file: str) -> list[str]:
-    """Nothing for a source that is not at hand, such as one named by debug information."""
-    try:
-        return read_text(Path(file)).split("\n") if Path(file).is_file() else []
-    except (InputError, OSError):
-        return []

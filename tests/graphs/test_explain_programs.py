@@ -114,15 +114,47 @@ def test_one_configuration_cannot_serve_two_phases():
     assert advice(explanation) == {"spill": "spill k", "add-registers": "give tile 1 more register"}
 
 
+def test_the_worst_point_is_shown_beside_the_first():
+    explanation = explained(TWO, "a = op\nb = op\nc = op\nd = op\nuse c, d\nuse a, b")
+    assert lines(explanation)["the worst point for gpr: 2 registers short"] == 9
+
+
+def test_each_class_gets_only_the_registers_that_it_lacks():
+    machine = "class gpr = r0\nclass fpr = f0"
+    body = "value x y z [class=fpr]\n" + "".join(f"{name} = op\n" for name in "abxyz")
+    explanation = explained(machine, body + "".join(f"use {name}\n" for name in "abxyz"))
+    expected = "give fpr 2 more registers and gpr 1 more register"
+    assert advice(explanation)["add-registers"] == expected
+
+
+SIX = "".join(f"{n} = op\n" for n in "abcdef") + "".join(f"use {n}\n" for n in "fedcba")
+
+
+def test_a_full_tier_is_counted_with_the_registers():
+    explanation = explained("class gpr = r0 r1\ntier vpm [capacity=2]", SIX)
+    expected = "5 values are live at once, but gpr has 2 registers, and vpm has 2 slots"
+    assert explanation.conflict.message == expected
+    assert "the worst point for gpr: 2 registers short, even with its tiers full" in lines(
+        explanation
+    )
+    assert advice(explanation) == {
+        "cut": "change the program to do without a and b",
+        "add-slots": "give tier vpm 2 more slots, 4 in all",
+        "add-registers": "give gpr 2 more registers",
+    }
+
+
 @pytest.mark.parametrize("feature", FEATURES)
 def test_conflicts_are_minimal_and_spills_fewest_by_exhaustive_search(feature):
     compared = 0
-    for seed in range(3):
+    for seed in range(12):
         features = (feature, *random_features(f"{feature}{seed}", most=2))
         with suppress(TooLarge):
             assert_explained(prepare(generate(seed, features, length=5), Options()))
             compared += 1
-    assert compared
+        if compared == 2:
+            break
+    assert compared == 2
 
 
 def assert_explained(function):

@@ -128,11 +128,13 @@ def test_answers_are_valid_and_never_below_the_bound(split):
         features = (FEATURES[seed % len(FEATURES)], *random_features(seed, most=3))
         function = KIND.prepare(generate(seed, features, registers=3, length=10), options)
         best = KIND.solve(function, options, Budget.of(60))
-        found["feasible"] += best.answer is not None
+        # No textbook method knows of shapes or of full tiers, so with those it may well fail.
+        ordinary = {"shapes", "runtime_shapes", "bounded_tier"}.isdisjoint(features)
+        found["feasible"] += ordinary and best.answer is not None
         for name, run in KIND.heuristics(function, options).items():
             if answer := run():
                 assert KIND.checked_cost(function, answer, options) >= best.lower_bound, seed
-                found[name] += 1
+                found[name] += ordinary
     for name in "first-fit", "linear-scan", "chaitin-briggs", "furthest-next-use":
         assert found[name] >= 0.9 * found["feasible"]
 

@@ -85,9 +85,8 @@ def _in_registers(flow: Flow, overflow: Overflow) -> Crowd:
             name = flow.name(strand, max(strand.first, station))
             crowd.units[name] = crowd.units.get(name, Fraction()) + claim
             room -= claim
-            results = (
-                flow.consumer(r) for r in strand.reads if copies > 1 and 2 * r.step == station
-            )
+            reads = (read for read in strand.reads if copies > 1 and 2 * read.step == station)
+            results = map(flow.consumer, reads)
             overwriters += [operands[index].value for index in results if index is not None]
     return crowd._replace(overwriters=tuple(overwriters))
 

@@ -1,22 +1,40 @@
 """Whether a function has any allocation, whatever it costs."""
 
+from contextlib import suppress
 from dataclasses import replace
 
+from minspill.ir.errors import Rejected
 from minspill.ir.options import Options
+from minspill.ir.program.allocation import Allocation
+from minspill.ir.program.checker import check
 from minspill.ir.program.function import Function, Instruction
 from minspill.models.program.flow import Flow
 from minspill.solver.budget import Budget
 from minspill.solver.program import stages
-from minspill.solver.program.explain.storage import shortages
+from minspill.solver.program.assign import assign
+from minspill.solver.program.bridge import Unrealisable
+from minspill.solver.program.eviction import quick_plan
+from minspill.solver.program.explain.crowds import is_crowded
 
 
 def fits(function: Function, budget: Budget) -> bool | None:
-    """With every price at zero, the first allocation found will do."""
-    if any(tier.slots is not None for tier in function.machine.tiers):
-        if any(shortages(Flow(function))):
-            return False
+    flow = Flow(function)
+    if is_crowded(flow):
+        return False
+    if quick_allocation(flow):
+        return True
+    # With every price at zero, the first allocation found will do.
     outcome = stages.solve(unpriced(function), Options(), budget)
     return None if outcome.status == "unknown" else not outcome.infeasible
+
+
+def quick_allocation(flow: Flow) -> Allocation | None:
+    """A checked one that needs no solver, if there is one to be had."""
+    with suppress(Unrealisable, Rejected):
+        allocation = assign(flow, quick_plan(flow))
+        check(flow.function, allocation)
+        return allocation
+    return None
 
 
 def unpriced(function: Function, *, recipes: bool = False) -> Function:

@@ -1,12 +1,9 @@
 """The smallest changes that make a function fit. Each is confirmed by a checked allocation."""
 
-from contextlib import suppress
 from itertools import islice
 
-from minspill.ir.errors import Rejected
 from minspill.ir.options import Options
 from minspill.ir.program.allocation import Allocation
-from minspill.ir.program.checker import check
 from minspill.ir.program.cost import Item, charges, spilled_values
 from minspill.ir.program.function import Function
 from minspill.models.program.flow import Flow, Strand
@@ -14,13 +11,10 @@ from minspill.solver.budget import Budget
 from minspill.solver.cores import shrink
 from minspill.solver.kind import Repair
 from minspill.solver.program import stages
-from minspill.solver.program.assign import assign
-from minspill.solver.program.bridge import Unrealisable
-from minspill.solver.program.eviction import quick_plan
 from minspill.solver.program.explain.conflict import Core
 from minspill.solver.program.explain.crowds import peaks
 from minspill.solver.program.explain.diagnosis import worded
-from minspill.solver.program.explain.fitting import fits, unpriced
+from minspill.solver.program.explain.fitting import fits, quick_allocation, unpriced
 from minspill.solver.program.explain.restriction import compacted, only, position_before
 from minspill.solver.program.explain.rules import Cause, Rule, rules_of, without
 from minspill.solver.program.explain.storage import shortages
@@ -72,11 +66,9 @@ def _counted_spills(flow: Flow, unspilled: Flow) -> Allocation | None:
     if flow.recipes or len(flow.machine.tiers) > 1:
         return None
     fewest = max((each.values for each in peaks(unspilled, spilling=False)), default=1)
-    with suppress(Unrealisable, Rejected):
-        allocation = assign(flow, quick_plan(flow))
-        if len(spilled_values(function, allocation)) <= fewest:
-            check(function, allocation)
-            return allocation
+    allocation = quick_allocation(flow)
+    if allocation and len(spilled_values(function, allocation)) <= fewest:
+        return allocation
     return None
 
 

@@ -27,7 +27,7 @@ _PRINTED_LOCATION = re.compile(r' loc\((?:"<stdin>":\d+:\d+|unknown)\)')
 _SPACE = re.compile(r"\s*")
 _RESULTS = re.compile(rf"({RESULTS})\s*=\s*")
 _OP_NAME = re.compile(rf"({STRING})\s*(?=\()")
-# Most ops, as MLIR prints them. One match reads them several times faster than a step for each part.
+# Most ops, as MLIR prints them. One match is several times faster than a step for each part.
 _PLAIN_OP = re.compile(
     r'("[\w.]+")\(([^()"]*+)\)(?:\[([^][]*+)\])?(?: <\{([^{}"]*+)\}>)? : \(([^()"]*+)\)'
     r' -> (?:\(\)|(\w++(?:<[^<>"]*+>)?))(?: loc\(([^()]*+)\))?(?=\n)(?!\s*loc\b)'

@@ -1,152 +1,87 @@
 """The exact model's rows for the code in one gap: loads, stores, recomputations and moves."""
 
-from collections.abc import Hashable, Mapping
-from dataclasses import dataclass, field
-from typing import NamedTuple
-
 from minspill.ir.program.allocation import Gap
-from minspill.models.program.flow import Flow, Home, Strand
-from minspill.models.program.pressure import banks
-from minspill.models.program.terms import ONE, ZERO, Rows, Term
-from minspill.models.program.transitions import Transitions
-
-
-class Cell(NamedTuple):
-    home: Home
-    number: int | None  # None in an unbounded tier, where each group has a slot to itself
-
-    @property
-    def slot(self) -> Hashable:
-        return self.home.transfer.tier, self.home.group if self.number is None else self.number
-
-
-@dataclass(eq=False)
-class Holding:
-    """For one content, whether each place holds it."""
-
-    registers: dict[str, Term]
-    cells: dict[Cell, Term]
-
-    def terms(self) -> list[Term]:
-        return [*self.registers.values(), *self.cells.values()]
-
+from minspill.ir.program.states import load_price, store_price
+from minspill.models.program.direct_order import Code, OrderRows, contested_slots
+from minspill.models.program.direct_places import Cell, Holding, Places
+from minspill.models.program.flow import Strand
+from minspill.models.program.terms import ONE, ZERO, Term
 
 Link = tuple[Strand, Holding, list[Holding]]
 
 
-@dataclass
-class _Code:
-    """The variables for one content in one gap."""
-
-    strand: Strand
-    before: Holding
-    after: list[Holding]
-    stores: dict[Cell, Term] = field(default_factory=dict)
-    loads: dict[Cell, Term] = field(default_factory=dict)
-    fetches: list[Term] = field(default_factory=list)  # the loads, and any recomputation
-    most: int = 1  # fetches from each source
-
-
 class GapRows:
-    def __init__(self, flow: Flow, rows: Rows, objective: str, ordered: bool) -> None:
-        self.flow, self.rows, self.ordered = flow, rows, ordered
-        self.variable = rows.model.variable
-        self.prices = Transitions(flow, rows, objective)
-        self.move_cost = flow.machine.move_cost * self.prices.priced
-        self.banks = banks(flow)
-        self.reconfigures: dict[Gap, Term] = {}
+    def __init__(self, places: Places) -> None:
+        self.places, self.flow, self.rows = places, places.flow, places.rows
+        self.variable = places.variable
+        self.move_cost = places.machine.move_cost * places.priced
+        self.order = OrderRows(places) if places.plan is None else None
         self.decisions: dict[Gap, list[Term]] = {}  # the 0/1 terms on both sides of each gap
-
-    def cells(self, strand: Strand) -> list[Cell]:
-        tiers = self.flow.machine.tier_named
-        return [
-            Cell(home, number)
-            for home in strand.homes
-            for capacity in (tiers[home.transfer.tier].capacity,)
-            for number in ((None,) if capacity is None else range(capacity))
-        ]
-
-    def saved_variable(self, cell: Cell) -> Term:
-        return self.prices.memory_variable(cell.home)
 
     def closed(self, gap: Gap, links: list[Link]) -> None:
         for _, before, after in links:
             for holding in after:
-                for register, term in holding.registers.items():
-                    self.rows.cover(
-                        ("no code", *gap), [before.registers.get(register, ZERO)], [term]
-                    )
-                for cell, term in holding.cells.items():
-                    self.rows.cover(("no code", *gap), [before.cells.get(cell, ZERO)], [term])
+                self.places.within(("no code", *gap), holding, before)
 
-    def open(
-        self,
-        gap: Gap,
-        frequency: int,
-        reconfigured: Term,
-        links: list[Link],
-        *,
-        homes: Mapping[str, Holding] | None = None,
-        crowded: bool = False,
-    ) -> None:
-        """`homes` are those of the unsplittable values, for a gap within a block."""
-        self.reconfigures[gap] = reconfigured
-        codes = []
-        for strand, before, after in links:
-            code = _Code(strand, before, after)
-            codes.append(code)
+    def open(self, gap: Gap, frequency: int, reconfigured: Term, links: list[Link]) -> None:
+        codes = [Code(*link) for link in links]
+        contested = contested_slots(codes) if self.order and gap.on_edge else set()
+        for code in codes:
+            strand = code.strand
             cleared = reconfigured if strand.value.shape else ZERO
-            if cleared != ZERO or len(after) > 1 or after[0] is not before:
-                self._memory_rows(gap, code, frequency, cleared)
-                home = (
-                    homes.get(strand.value.name) if homes and not strand.value.splittable else None
-                )
+            if cleared != ZERO or len(code.after) > 1 or code.after[0] is not code.before:
+                parks = bool(contested) and any(cell.slot in contested for cell in code.cells())
+                self._store_rows(gap, code, frequency, cleared, parks)
+                self._load_rows(gap, code, frequency)
+                whole = not (gap.on_edge or strand.value.splittable)
+                home = self.places.home(strand) if whole else None
                 self._register_rows(gap, code, frequency, cleared, home)
         self.decisions[gap] = [
             term for _, before, after in links for each in (before, *after) for term in each.terms()
         ]
-        if self.ordered and (crowded or any(map(self._may_wait, codes))):
-            self._order_rows(gap, codes)
+        if self.order:
+            self.order.add(gap, codes)
 
-    def _memory_rows(self, gap: Gap, code: _Code, frequency: int, cleared: Term) -> None:
+    def _store_rows(self, gap: Gap, code: Code, frequency: int, cleared: Term, parks: bool) -> None:
+        """With `parks`, it may wait in a spare slot while another content leaves its own."""
         rows, strand, before = self.rows, code.strand, code.before
         free_moves = strand.register_class.moves and not self.move_cost
         code.most = 1 if free_moves else max(1, len(strand.register_class.registers))
         wanted = [(cell, term) for each in code.after for cell, term in each.cells.items()]
-        wanted = [
-            (cell, term) for cell, term in wanted if before.cells.get(cell) not in (term, ONE)
-        ]
+        wanted = [(c, term) for c, term in wanted if before.cells.get(c) not in (term, ONE)]
         cells = [cell for cell, _ in wanted]
         if strand.value.splittable and (cleared != ZERO or not free_moves):
-            cells += self.cells(strand)
+            cells += self.places.cells(strand)
+        if parks and not strand.register_class.moves:
+            code.most += 1
+            cells += [Cell(c.home, None, spare=True) for c in code.cells() if c.number is None]
+        live = self.flow.states.live_at(gap)
         for cell in dict.fromkeys(cells):
-            code.stores[cell] = self.prices.memory_variable(
-                cell.home, cell.home.transfer.store * frequency
-            )
+            if (price := store_price(self.flow.machine, cell.home.transfer, live)) is not None:
+                code.stores[cell] = self.places.saved(cell, price * frequency)
         for cell, term in wanted:
-            rows.cover(("store", *gap), [before.cells.get(cell, ZERO), code.stores[cell]], [term])
+            store = code.stores.get(cell, ZERO)
+            rows.cover(("store", *gap), [before.cells.get(cell, ZERO), store], [term])
             if not strand.value.splittable and len(code.after) == 1:
-                rows.cover(("store", *gap), [term], [code.stores[cell]])
-        priced = frequency * self.prices.priced
+                rows.cover(("store", *gap), [term], [store])
+
+    def _load_rows(self, gap: Gap, code: Code, frequency: int) -> None:
+        rows, recipe, before = self.rows, code.strand.recipe, code.before
+        live, weight = self.flow.states.live_at(gap), frequency * self.places.priced
         for cell in dict.fromkeys([*before.cells, *code.stores]):
-            code.loads[cell] = load = self.variable(cell.home.transfer.load * priced, code.most)
-            held = [before.cells.get(cell, ZERO), code.stores.get(cell, ZERO)]
-            rows.weighted(("load", *gap), [*((term, code.most) for term in held), (load, -1)], 0)
-        recomputed = (
-            [self.variable(strand.recipe.cost * priced, code.most)] if strand.recipe else []
-        )
-        code.fetches = [*code.loads.values(), *recomputed]
+            if (price := load_price(self.flow.machine, cell.home.transfer, live)) is not None:
+                code.loads[cell] = load = self.variable(price * weight, code.most)
+                held = [before.cells.get(cell, ZERO), code.stores.get(cell, ZERO)]
+                rows.weighted(("load", *gap), [*((t, code.most) for t in held), (load, -1)], 0)
+        if recipe:
+            code.recomputed = self.variable(recipe.cost * weight, code.most)
         for cell, store in code.stores.items():
-            earlier = [
-                load
-                for other, load in code.loads.items()
-                if other != cell and other in before.cells
-            ]
-            supply = [*before.registers.values(), *earlier, *recomputed]
+            earlier = [load for c, load in code.loads.items() if c != cell and c in before.cells]
+            supply = [*before.registers.values(), *earlier, code.recomputed]
             rows.cover(("store from a register", *gap), supply, [store])
 
     def _register_rows(
-        self, gap: Gap, code: _Code, frequency: int, cleared: Term, home: Holding | None
+        self, gap: Gap, code: Code, frequency: int, cleared: Term, home: Holding | None
     ) -> None:
         rows, before, fetches = self.rows, code.before.registers, code.fetches
         wanted: dict[str, list[Term]] = {}
@@ -178,62 +113,3 @@ class GapRows:
             for stayed in dict.fromkeys((before.get(register, ZERO), kept)):
                 rows.cover(("fetch", *gap), [stayed, moved, fetched[-1]], terms)
         rows.cover(("fetch", *gap), fetches, fetched)
-
-    def _may_wait(self, code: _Code) -> bool:
-        """Whether one of its stores might have to come after a fetch."""
-        homes = code.strand.homes
-        return len(homes) + bool(code.strand.recipe) > 1 or any(map(self.flow.is_bounded, homes))
-
-    def _order_rows(self, gap: Gap, codes: list[_Code]) -> None:
-        """The first fetch into a bank needs a free register, and a store needs a free slot."""
-        rows = self.rows
-        for bank in self.banks:
-            inside = [code for code in codes if code.strand.register_class.name in bank.weights]
-            fetching = self.variable()
-            terms = [(fetching, -min(bank.weights.values()))]
-            for code in inside:
-                rows.weighted(
-                    ("order", *gap),
-                    [(fetching, code.most * len(code.fetches)), *((f, -1) for f in code.fetches)],
-                    0,
-                )
-                held = self._held(gap, code, [other for other in inside if other is not code])
-                terms.append((held, -bank.weights[code.strand.register_class.name]))
-            rows.weighted(("order", *gap), terms, -len(bank.units))
-        stores: dict[Hashable, list[tuple[_Code, Term]]] = {}
-        for code in codes:
-            for cell, store in code.stores.items():
-                stores.setdefault(cell.slot, []).append((code, store))
-        for code in codes:
-            for cell, term in (item for each in code.after for item in each.cells.items()):
-                for other, store in stores.get(cell.slot, ()):
-                    if other is not code:
-                        rows.cover(
-                            ("order", *gap), [ONE, code.stores.get(cell, ZERO)], [term, store]
-                        )
-
-    def _held(self, gap: Gap, code: _Code, others: list[_Code]) -> Term:
-        """Whether a content must still be in its register when the first fetch is made."""
-        rows, held, tag = self.rows, self.variable(), ("order", *gap)
-        for each in code.after:
-            for term in each.registers.values():
-                rows.cover(tag, [held, *code.fetches], [term])
-        for cell, store in code.stores.items():
-            backups = [
-                *code.before.cells.values(),
-                *(s for c, s in code.stores.items() if c != cell),
-            ]
-            for other in others:
-                for theirs, load in other.loads.items():
-                    if theirs.slot == cell.slot and theirs in other.before.cells:
-                        waits = self.variable()
-                        was_there = other.before.cells[theirs]
-                        rows.weighted(
-                            tag,
-                            [(waits, other.most), (load, -1), (was_there, -other.most)],
-                            -other.most,
-                        )
-                        rows.cover(tag, [held, *code.fetches, ONE], [store, waits])
-                        if code.strand.recipe is None:
-                            rows.cover(tag, [held, *backups, ONE], [store, waits])
-        return held

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from minspill.ir.program.allocation import Allocation
 from minspill.ir.program.cost import objective_value
 from minspill.models.program.direct import Direct, size_estimate
+from minspill.models.program.direct_layout import layout_of, reconfigured
 from minspill.models.program.flow import Flow
 from minspill.models.program.plan import Plan
 from minspill.models.program.residency import Objective
@@ -74,10 +75,10 @@ def search(flow: Flow, objective: Objective, bound: int, cost: int | None, budge
 
 
 def _realise(direct: Direct, values: Sequence[int], objective: Objective) -> Allocation:
-    """Free moves leave CP-SAT's choice of names arbitrary, so greedy naming is tried on its plan."""
-    flow, layout = direct.flow, direct.layout(values)
+    """Free moves leave CP-SAT's names arbitrary, so greedy naming is tried on its plan."""
+    flow, layout = direct.flow, layout_of(direct, values)
     plan = layout.plan(flow)
-    plan.reconfigures = direct.reconfigured(values)
+    plan.reconfigures = reconfigured(direct, values)
     with suppress(Unrealisable):
         tidy = assign(flow, plan)
         if objective_value(flow.function, tidy, objective) <= direct.model.objective(values):

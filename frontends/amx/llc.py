@@ -96,6 +96,9 @@ def _compile(command: list[str], text: str) -> str:
         done = run_tool(command[0], [*command[1:], "-disable-symbolication"], text, _PATIENCE)
     except subprocess.TimeoutExpired:
         raise _Failed(f"gave no answer in {_PATIENCE} s") from None
+    if unread := re.search(r"<stdin>:\d+:\d+: error: (.*)", done.stderr):
+        cause = f"{command[0]} cannot read this IR ({unread[1]})"
+        raise _Failed(f"not tried, since {cause}; name one as new as your clang with --llc")
     if done.returncode:
         errors = re.findall(r"(?:error|ERROR): (?:<unknown>:0:0: )?(.*)", done.stderr)
         passes = re.findall(r"Running pass '([^']*)'", done.stderr)

@@ -32,7 +32,13 @@ def cut_everywhere(flow: Flow) -> set[Strand]:
     """
     if len(flow.shapes) > 1:
         return {strand for strand in flow.strands if strand.value.shape}
-    return {
+    rehoused = {
+        source
+        for crossing in (flow.crossings if flow.shapes else ())
+        for source, targets in crossing.links.items()
+        if source.value.shape and any(set(each.homes) - set(source.homes) for each in targets)
+    }
+    return rehoused | {
         strand
         for family in (flow.families if flow.shapes else ())
         if any(not s.recipe or any(flow.operand(ref).memory for ref in s.refs) for s in family)

@@ -45,7 +45,7 @@ def _plans(flow: Flow, plan: Plan, budget: Budget) -> Iterator[Plan]:
 
 
 def _favouring_short_stays(residency: Residency, plan: Plan, random: Random) -> Model:
-    """With the plan's configurations. Ties go to what holds registers least: it is easier to name."""
+    """With the plan's configurations. Ties go to what is least resident, and so easiest to name."""
     model = residency.model
     rents = [0] * len(model.costs)
     for pieces in residency.pieces.values():

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.amx.emulator import KERNELS, clang_ir
+from tests.amx.emulator import KERNELS, LLC, clang_ir
 from tests.amx.snippets import dot, load, module, store, zero
 from tests.face.running import run
 
@@ -13,19 +13,18 @@ NAMES = [f"%t{number}" for number in range(9)]
 CROWDED = module(*map(load, NAMES), "store i8 0, ptr %A", *map(store, NAMES))
 # Three products of three shapes each.
 SHAPES = [(16, 64, 32), (12, 48, 16), (10, 24, 56)]
-NINE_SHAPES = module(
-    *(
-        line
-        for i, (m, n, k) in enumerate(SHAPES)
-        for line in (
-            zero(f"%c{i}", m, n),
-            load(f"%a{i}", "%A", m, k),
-            load(f"%b{i}", "%B", k // 4, n),
-            dot(f"%d{i}", f"%c{i}", f"%a{i}", f"%b{i}", m, n, k),
-            store(f"%d{i}", "%C", m, n),
-        )
+PRODUCTS = [
+    line
+    for i, (m, n, k) in enumerate(SHAPES)
+    for line in (
+        zero(f"%c{i}", m, n),
+        load(f"%a{i}", "%A", m, k),
+        load(f"%b{i}", "%B", k // 4, n),
+        dot(f"%d{i}", f"%c{i}", f"%a{i}", f"%b{i}", m, n, k),
+        store(f"%d{i}", "%C", m, n),
     )
-)
+]
+NINE_SHAPES = module(*PRODUCTS)
 
 
 def result_of(*arguments, code=0):
@@ -77,7 +76,7 @@ def test_check_knows_shapes(saved):
     assert run("check", path, saved(report, "result.json")).code == 0
     tampered = json.loads(report)
     allocation = json.dumps(tampered["results"][0]["allocation"])
-    tampered["results"][0]["allocation"] = json.loads(allocation.replace("12x48", "16x64"))
+    tampered["results"][0]["allocation"] = json.loads(allocation.replace('"12x48"', '"16x64"'))
     rejected = run("check", path, saved(json.dumps(tampered), "result.json"))
     assert rejected.code == 1
     assert "wrong shape" in rejected.out + rejected.err
@@ -104,8 +103,21 @@ def test_explain_names_the_shapes_that_one_configuration_cannot_hold(saved):
         assert all(shape in done.out for shape in (f"{m}x{n}", f"{m}x{k}", f"{k // 4}x{n}"))
 
 
+def test_explain_counts_shapes_beside_another_conflict(saved):
+    text = module(load("%t"), "call void @post(ptr %A)", store("%t"), *PRODUCTS)
+    out = run("explain", saved(text)).out
+    assert "%t is live across call" in out
+    assert "one configuration cannot serve" in out
+
+
+def test_explain_does_not_count_shapes_across_a_call(saved):
+    text = module(*PRODUCTS[:5], "call void @post(ptr %A)", *PRODUCTS[5:])
+    assert "one configuration" not in run("explain", saved(text)).out
+
+
 def compared(saved, name, *options):
-    result = result_of("compare", saved(clang_ir((KERNELS / name).read_text())), *options)
+    path = saved(clang_ir((KERNELS / name).read_text()))
+    result = result_of("compare", path, "--llc", LLC, *options)
     return result, {each["name"]: each for each in result["baselines"]}
 
 
@@ -134,3 +146,10 @@ def test_llvms_failures_are_shown(llvm, saved, name, cause):
     greedy = compared(saved, name)[1]["llvm-greedy"]
     assert greedy["status"] == "failed"
     assert cause in greedy["detail"]
+
+
+def test_an_llc_that_cannot_read_the_input_is_not_blamed_for_its_allocator(saved):
+    old = saved("#!/bin/sh\necho 'llc: <stdin>:7:31: error: expected type' >&2; exit 1\n", "llc")
+    old.chmod(0o755)
+    baselines = result_of("compare", saved(CROWDED), "--llc", old)["baselines"]
+    assert "cannot read this IR (expected type)" in baselines[-1]["detail"]

@@ -15,10 +15,12 @@ _MODEL_WRITERS = {"mps": model_text.mps, "lp": model_text.lp, "smt2": model_text
 FORMS = (*_MODEL_WRITERS, "col", "spill")
 
 
-def exported(request: Request, form: str) -> str:
-    """Raises `OutOfTime` if a model cannot be built within the time limit."""
+def exported(request: Request, form: str, relaxed: bool = False) -> str:
+    """A `relaxed` model's optimum is a lower bound. Raises `OutOfTime` while building a model."""
     if form not in FORMS:
         raise InputError(Location("--as"), f"must be one of {', '.join(FORMS)}")
+    if relaxed and form not in _MODEL_WRITERS:
+        raise InputError(Location("--relaxed"), f"is for {', '.join(_MODEL_WRITERS)}")
     options = request.options
     budget = Budget.of(options.time_limit)
     problems = _problems(request)
@@ -31,7 +33,10 @@ def exported(request: Request, form: str) -> str:
     if form == "col":
         return _as_col(problems[0], options)
     kind = kind_of(problems[0])
-    model = kind.exact_model(kind.prepare(problems[0], options), options, budget)
+    build = kind.relaxed_model if relaxed else kind.exact_model
+    model = build(kind.prepare(problems[0], options), options, budget)
+    if model is None:
+        raise InputError(problems[0].location, f"{problems[0].name} has no relaxed model")
     return _MODEL_WRITERS[form](model)
 
 

@@ -38,7 +38,12 @@ def _spill(graph: ConflictGraph, budget: Budget) -> Repair | None:
     outcome = solve(replace(graph, nodes=nodes, goal=Goal.LEAST_SPILLED), budget)
     if outcome.answer is None:
         return None
-    names = [node.name for node in spilled_nodes(graph, outcome.answer)]
+    spilled = spilled_nodes(graph, outcome.answer)
+    if nodes != graph.nodes:  # the lightest set is better advice, if it is no larger
+        lightest = solve(replace(graph, goal=Goal.LEAST_SPILLED), budget.share(0.25)).answer
+        if lightest:
+            spilled = min(spilled_nodes(graph, lightest), spilled, key=len)
+    names = [node.name for node in spilled]
     advice = graph.spill_advice.format(listed(names))
     return repair("spill", names, advice, smallest=outcome.status == "optimal")
 

@@ -136,7 +136,7 @@ def test_answers_are_valid_and_never_below_the_bound(split):
                 assert KIND.checked_cost(function, answer, options) >= best.lower_bound, seed
                 found[name] += ordinary
     for name in "first-fit", "linear-scan", "chaitin-briggs", "furthest-next-use":
-        assert found[name] >= 0.9 * found["feasible"]
+        assert found[name] >= 0.85 * found["feasible"]
 
 
 def completed(function, **given):

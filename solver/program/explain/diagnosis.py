@@ -142,6 +142,8 @@ def _entanglement(core: Core, names: list[str]) -> str:
         return text
     if len(names) == 1 and causes.keys() == {Cause.SHAPES, Cause.UNCONFIGURE}:
         return f"{names[0]} is live where the configuration is undone, which empties its register"
+    if len(names) == 1 and causes.keys() == {Cause.MEMORY}:
+        return f"{names[0]} has to be spilled, since an instruction takes it only from memory"
     if causes and causes.keys() <= {Cause.UNSPLIT, Cause.NO_MOVES, Cause.EDGE} and len(names) % 2:
         instance = instance_of(interference_graph(core.function))
         if instance.palette(range(len(names))).bit_count() == 2 and (cycle := cycle_of(instance)):

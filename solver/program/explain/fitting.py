@@ -30,6 +30,9 @@ def fits(function: Function, budget: Budget) -> bool | None:
 
 def quick_allocation(flow: Flow) -> Allocation | None:
     """A checked one that needs no solver, if there is one to be had."""
+    operands = (flow.operand(ref) for s in flow.strands if not s.homes for ref in s.refs)
+    if any(each.memory and each.memory.only for each in operands):
+        return None
     with suppress(Unrealisable, Rejected):
         allocation = assign(flow, quick_plan(flow))
         check(flow.function, allocation)

@@ -49,6 +49,18 @@ TARGETS = (
         ),
     ),
     Entry(
+        "qpu",
+        (),
+        (
+            TargetOption("qpus", "int", "The QPUs that share the VPM (12)."),
+            TargetOption("vpm_rows", "int", "Free VPM rows; by default, those the kernel leaves."),
+            TargetOption("tiers", "text", "The ways to make room (remat,lanes,vpm,ram)."),
+            TargetOption("mutex_wait", "int", "What waiting for the mutex costs (4 instructions)."),
+            TargetOption("dma_wait", "int", "What waiting for a DMA costs (12 instructions)."),
+        ),
+        signature=r"Basic block ----|Running optimization passes for: ",
+    ),
+    Entry(
         "buffers",
         (".csv", ".tsv"),
         (

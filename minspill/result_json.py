@@ -22,7 +22,8 @@ def hash_of(problem: Problem) -> str:
 
 def certificate_hash_of(certificate: Certificate) -> str:
     """Shows up an edit that happens to leave the certificate valid. It proves nothing itself."""
-    content = json.dumps([dict(certificate.multipliers), certificate.witness], sort_keys=True)
+    parts = [dict(certificate.multipliers), certificate.witness, certificate.cases]
+    content = json.dumps(parts, sort_keys=True)
     return hashlib.sha256(content.encode()).hexdigest()
 
 

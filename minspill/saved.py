@@ -11,7 +11,7 @@ from minspill.frontends.tools import PROGRAM_OPTIONS
 from minspill.ir.errors import InputError, Location
 from minspill.ir.files import read_text
 from minspill.ir.options import Options, Weights
-from minspill.models.certificate import Certificate
+from minspill.models.certificate import Branch, Case, Certificate
 from minspill.result_json import FORMAT
 from minspill.results import Encoding, Result
 from minspill.solver.kind import Json, Proof, Status
@@ -66,6 +66,11 @@ class Node:
     def elements(self) -> list["Node"]:
         return [Node(each, self.file, f"{self.path}[{n}]") for n, each in enumerate(self.of(list))]
 
+    def fields(self, count: int) -> list["Node"]:
+        if len(self.of(list)) != count:
+            raise self.error(f"must have {count} elements")
+        return self.elements()
+
     def strings(self) -> tuple[str, ...]:
         return tuple(element.of(str) for element in self.elements())
 
@@ -118,10 +123,22 @@ def _certificate(node: Node) -> Certificate | None:
     if node.value is None:
         return None
     witness = tuple(element.strings() for element in node["witness"].elements())
-    multipliers = node["multipliers"].mapping(int)
+    cases = tuple(map(_case, node["cases"].elements()))
+    return Certificate(node["model"].of(str), _multipliers(node["multipliers"]), witness, cases)
+
+
+def _case(node: Node) -> Case:
+    path, changes = node.fields(2)
+    branches = (branch.fields(3) for branch in path.elements())
+    steps = (Branch(a.of(int), b.of(int), above.of(bool)) for a, b, above in branches)
+    return Case(tuple(steps), _multipliers(changes))
+
+
+def _multipliers(node: Node) -> Mapping[str, int]:
+    multipliers = node.mapping(int)
     if max(map(int.bit_length, multipliers.values()), default=0) > _MULTIPLIER_BITS:
-        raise node["multipliers"].error(f"must each fit in {_MULTIPLIER_BITS} bits")
-    return Certificate(node["model"].of(str), multipliers, witness)
+        raise node.error(f"must each fit in {_MULTIPLIER_BITS} bits")
+    return multipliers
 
 
 def _options(node: Node, target: str | None) -> Options:

@@ -1,16 +1,29 @@
 """Lower bounds that can be verified in integer arithmetic, with no solver.
 
-For min c0 + c.x, Ax >= b, 0 <= x <= u, any multipliers y >= 0 prove the bound
-ceil(c0 + y.b + sum_j u_j min(0, c_j - (A'y)_j)).
+For min c0 + c.x, Ax >= b, l <= x <= u, any multipliers y >= 0 prove the bound
+ceil(c0 + y.b + sum_j min(d_j l_j, d_j u_j)), where d = c - A'y. Where that is too weak, the
+integer points are split into cases, each with narrower ranges and multipliers of its own.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from minspill.ir.errors import Rejected
 from minspill.models.linear import Model, label
 
 DENOMINATOR = 2**20
+
+
+class Branch(NamedTuple):
+    variable: int
+    threshold: int
+    above: bool  # the variable exceeds the threshold; otherwise it is at most that
+
+
+class Case(NamedTuple):
+    path: tuple[Branch, ...]
+    changes: Mapping[str, int]  # multipliers that differ from the certificate's own
 
 
 @dataclass(frozen=True)
@@ -19,31 +32,84 @@ class Certificate:
     multipliers: Mapping[str, int] = field(default_factory=dict)  # by row label, over DENOMINATOR
     # What the model is rebuilt from besides the problem, such as cliques. It is verified too.
     witness: tuple[tuple[str, ...], ...] = ()
+    cases: tuple[Case, ...] = ()  # the leaves of a tree of branches
+
+
+def scaled(dual: float) -> int:
+    return max(0, round(dual * DENOMINATOR))
 
 
 def multipliers_from(model: Model, duals: Sequence[float]) -> dict[str, int]:
-    scaled = (round(dual * DENOMINATOR) for dual in duals)
-    return {label(row.tag): y for row, y in zip(model.rows, scaled, strict=True) if y > 0}
+    pairs = zip(model.rows, duals, strict=True)
+    return {label(row.tag): y for row, dual in pairs if dual and (y := scaled(dual))}
 
 
-def certified_bound(model: Model, multipliers: Mapping[str, int]) -> int:
+def ranges_of(model: Model, path: Iterable[Branch]) -> dict[int, tuple[int, int]]:
+    """The least and the greatest value of each variable that the path narrows."""
+    ranges: dict[int, tuple[int, int]] = {}
+    for variable, threshold, above in path:
+        if not 0 <= variable < len(model.uppers):
+            raise _bad(f"this problem's model has no variable {variable}")
+        low, high = ranges.get(variable, (0, model.uppers[variable]))
+        if not low <= threshold < high:
+            raise _bad(f"a branch on variable {variable} splits nothing")
+        ranges[variable] = (threshold + 1, high) if above else (low, threshold)
+    return ranges
+
+
+def certified_bound(
+    model: Model, multipliers: Mapping[str, int], cases: Sequence[Case] = ()
+) -> int:
     """The bound that the multipliers prove. The model's tags must be unique."""
+    changed = {name for case in cases for name in case.changes}
+    rows = {label(row.tag): row for row in model.rows} if multipliers or changed else {}
+    if unknown := (multipliers.keys() | changed) - rows.keys():
+        raise _bad(f"this problem's model has no row {min(unknown)}")
+    uppers = model.uppers
     reduced = [cost * DENOMINATOR for cost in model.costs]
     total = model.offset * DENOMINATOR
-    unused = dict(multipliers)
-    for row in model.rows:
-        if not unused:
-            break
-        multiplier = unused.pop(label(row.tag), 0)
-        if multiplier < 0:
-            raise Rejected("bad certificate", f"the multiplier of {label(row.tag)} is negative")
-        if multiplier:
-            total += multiplier * row.bound
-            for variable, coefficient in zip(row.variables, row.coefficients, strict=True):
-                reduced[variable] -= multiplier * coefficient
-    if unused:
-        raise Rejected("bad certificate", f"this problem's model has no row {min(unused)}")
-    total += sum(
-        cost * upper for cost, upper in zip(reduced, model.uppers, strict=True) if cost < 0
-    )
+    for name, multiplier in multipliers.items():
+        _require_positive(name, multiplier)
+        _, variables, coefficients, bound = rows[name]
+        total += multiplier * bound
+        for variable, coefficient in zip(variables, coefficients, strict=True):
+            reduced[variable] -= multiplier * coefficient
+    total += sum(cost * upper for cost, upper in zip(reduced, uppers, strict=True) if cost < 0)
+
+    def gain(case: Case) -> int:
+        ranges = ranges_of(model, case.path)
+        own = {variable: reduced[variable] for variable in ranges}
+        more = 0
+        for name, multiplier in case.changes.items():
+            _require_positive(name, multiplier)
+            _, variables, coefficients, bound = rows[name]
+            change = multiplier - multipliers.get(name, 0)
+            more += change * bound
+            for variable, coefficient in zip(variables, coefficients, strict=True):
+                own[variable] = own.get(variable, reduced[variable]) - change * coefficient
+        for variable, cost in own.items():
+            low, high = ranges.get(variable, (0, uppers[variable]))
+            more += min(cost * low, cost * high) - min(0, reduced[variable] * uppers[variable])
+        return more
+
+    if cases:
+        _require_exhaustive([case.path for case in cases])
+        total += min(map(gain, cases))
     return -(-total // DENOMINATOR)
+
+
+def _require_positive(name: str, multiplier: int) -> None:
+    if multiplier < 0:
+        raise _bad(f"the multiplier of {name} is negative")
+
+
+def _require_exhaustive(paths: list[tuple[Branch, ...]]) -> None:
+    """Wherever a path takes one side of a branch, some path must take the other."""
+    taken = {path[: depth + 1] for path in paths for depth in range(len(path))}
+    for *before, last in taken:
+        if (*before, last._replace(above=not last.above)) not in taken:
+            raise _bad(f"a case on variable {last.variable} is missing")
+
+
+def _bad(detail: str) -> Rejected:
+    return Rejected("bad certificate", detail)

@@ -76,8 +76,8 @@ class Model:
         offset = self.offset + sum(self.costs[v] * self.uppers[v] for v in fixed)
         return Model(self.uppers, costs, rows, offset)
 
-    def parts(self, least_size: int) -> Iterator[tuple["Model", list[int], list[int]]]:
-        """Sub-models that share no variable, each with its variables' and rows' numbers here.
+    def parts(self, least_size: int) -> Iterator[tuple["Model", list[int]]]:
+        """Sub-models that share no variable, each with its variables' numbers here.
 
         Small ones are bundled up to `least_size` variables. The offset is in none of them.
         """
@@ -106,10 +106,12 @@ class Model:
             variables += more_variables
             rows += more_rows
             if len(variables) >= least_size or position == len(components):
-                yield self._restricted(variables, rows), variables, rows
+                yield self._restricted(variables, rows), variables
                 variables, rows = [], []
 
     def _restricted(self, variables: list[int], rows: list[int]) -> "Model":
+        if variables == list(range(len(self.costs))):
+            return Model(self.uppers, self.costs, self.rows)
         renumber = {variable: number for number, variable in enumerate(variables)}.__getitem__
         return Model(
             [self.uppers[variable] for variable in variables],

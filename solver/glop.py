@@ -1,43 +1,108 @@
 """The linear relaxation of a model, by GLOP's dual simplex."""
 
 import math
-from typing import NamedTuple
+from collections.abc import Mapping
+from itertools import chain, repeat
+from typing import TYPE_CHECKING, NamedTuple
 
 from minspill.models.linear import Model
 from minspill.solver.budget import Budget, OutOfTime
 
-_PARAMETERS = "use_dual_simplex: true"
+if TYPE_CHECKING:
+    from ortools.math_opt.model_pb2 import ModelProto
+
+Ranges = Mapping[int, tuple[int, int]]
 
 
 class Relaxed(NamedTuple):
     values: list[float]
     duals: list[float]
+    objective: float
+
+
+class Ray(NamedTuple):
+    """Multipliers whose bound grows without limit as they do: the relaxation has no solution."""
+
+    duals: list[float]
 
 
 def relax(model: Model, budget: Budget) -> Relaxed | None:
     """None if GLOP finds no optimum, which proves nothing. Raises `OutOfTime`."""
-    # This layer, unlike the public `model_builder`, does not import pandas.
-    from ortools.linear_solver.python import model_builder_helper as glop
+    result = Simplex(model).solve(budget)
+    return result if isinstance(result, Relaxed) else None
 
-    budget.require_time()
-    native = glop.ModelBuilderHelper()
-    for upper, cost in zip(model.uppers, model.costs, strict=True):
-        variable = native.add_var()
-        native.set_var_lower_bound(variable, 0)
-        native.set_var_upper_bound(variable, upper)
-        native.set_var_objective_coefficient(variable, cost)
-    add_term = native.add_term_to_constraint
-    for _, variables, coefficients, bound in model.rows:
-        row = native.add_linear_constraint()
-        native.set_constraint_lower_bound(row, bound)
-        native.set_constraint_upper_bound(row, math.inf)
-        for variable, coefficient in zip(variables, coefficients, strict=True):
-            add_term(row, variable, coefficient)
-    solver = glop.ModelSolverHelper("glop")
-    solver.set_solver_specific_parameters(_PARAMETERS)
-    budget.supervise(lambda: solver.solve(native), solver.interrupt_solve)
-    if solver.status() != glop.SolveStatus.OPTIMAL:
+
+class Simplex:
+    """Each solve starts from the basis of the one before, so a narrower range costs few pivots."""
+
+    def __init__(self, model: Model) -> None:
+        # This layer, unlike the public `mathopt`, imports neither pandas nor NumPy.
+        from ortools.math_opt import parameters_pb2 as parameters
+        from ortools.math_opt.core.python import solver
+
+        self.model = model
+        self._narrowed: Ranges = {}
+        self._native = solver.new(
+            parameters.SOLVER_TYPE_GLOP, _translate(model), parameters.SolverInitializerProto()
+        )
+        self._settings = parameters.SolveParametersProto()
+        self._settings.glop.use_dual_simplex = True
+        self._settings.glop.use_preprocessing = False  # it would lose the basis
+
+    def solve(self, budget: Budget, ranges: Ranges | None = None) -> Relaxed | Ray | None:
+        """None if GLOP gives up. Raises `OutOfTime`."""
+        from ortools.math_opt import callback_pb2, model_parameters_pb2, result_pb2
+        from ortools.util.python.pybind_solve_interrupter import PySolveInterrupter
+
+        budget.require_time()
+        self._narrow(ranges or {})
+        wanted = model_parameters_pb2.ModelSolveParametersProto()
+        wanted.reduced_costs_filter.filter_by_ids = True
+        callbacks, interrupter = callback_pb2.CallbackRegistrationProto(), PySolveInterrupter()
+        result = budget.supervise(
+            lambda: self._native.solve(self._settings, wanted, None, callbacks, None, interrupter),
+            interrupter.interrupt,
+        )
+        if result.termination.reason == result_pb2.TERMINATION_REASON_OPTIMAL:
+            primal, dual = result.solutions[0].primal_solution, result.solutions[0].dual_solution
+            objective = self.model.offset + primal.objective_value
+            return Relaxed(primal.variable_values.values[:], dual.dual_values.values[:], objective)
+        if result.dual_rays:
+            return Ray(result.dual_rays[0].dual_values.values[:])
         if not budget.remaining:
             raise OutOfTime
         return None
-    return Relaxed(solver.variable_values().tolist(), solver.dual_values().tolist())
+
+    def _narrow(self, ranges: Ranges) -> None:
+        from ortools.math_opt.model_update_pb2 import ModelUpdateProto
+
+        update = ModelUpdateProto()
+        lowers, uppers = update.variable_updates.lower_bounds, update.variable_updates.upper_bounds
+        for variable in sorted({*self._narrowed, *ranges}):
+            low, high = ranges.get(variable, (0, self.model.uppers[variable]))
+            for bounds, bound in ((lowers, low), (uppers, high)):
+                bounds.ids.append(variable)
+                bounds.values.append(bound)
+        self._native.update(update)
+        self._narrowed = ranges
+
+
+def _translate(model: Model) -> "ModelProto":
+    from ortools.math_opt.model_pb2 import ModelProto
+
+    native, width, height = ModelProto(), len(model.costs), len(model.rows)
+    native.variables.ids.extend(range(width))
+    native.variables.lower_bounds.extend([0.0] * width)
+    native.variables.upper_bounds.extend(model.uppers)
+    native.variables.integers.extend([False] * width)
+    native.objective.linear_coefficients.ids.extend(range(width))
+    native.objective.linear_coefficients.values.extend(model.costs)
+    native.linear_constraints.ids.extend(range(height))
+    native.linear_constraints.lower_bounds.extend([row.bound for row in model.rows])
+    native.linear_constraints.upper_bounds.extend([math.inf] * height)
+    rows = [sorted(zip(row.variables, row.coefficients, strict=True)) for row in model.rows]
+    matrix = native.linear_constraint_matrix
+    matrix.row_ids.extend(chain.from_iterable(map(repeat, range(height), map(len, rows))))
+    matrix.column_ids.extend([variable for row in rows for variable, _ in row])
+    matrix.coefficients.extend([coefficient for row in rows for _, coefficient in row])
+    return native

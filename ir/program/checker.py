@@ -92,7 +92,7 @@ class _State:
 
 def check(function: Function, allocation: Allocation) -> None:
     """Raise `Rejected`, with a `Fault`, unless the allocation is valid."""
-    _Checker(function, allocation).run()
+    Checker(function, allocation).run()
 
 
 def _live_names(function: Function) -> tuple[dict[str, set[str]], dict[str, list[list[str]]]]:
@@ -127,7 +127,7 @@ def _live_out(function: Function, block: Block, live_in: Mapping[str, set[str]])
     return live
 
 
-class _Checker:
+class Checker:
     def __init__(self, function: Function, allocation: Allocation) -> None:
         self.function = function
         self.machine = function.machine

@@ -42,7 +42,7 @@ class ProgramKind(Kind[Function, Allocation]):
         self, problem: Function, certificate: Certificate, options: Options
     ) -> int | None:
         model = certified_model(problem, options.minimize, certificate)
-        return None if model is None else certified_bound(model, certificate.multipliers)
+        return model and certified_bound(model, certificate.multipliers, certificate.cases)
 
     def overfull(self, problem: Function, options: Options) -> bool:
         return overfull_station(Flow(problem)) is not None

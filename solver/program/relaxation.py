@@ -2,20 +2,18 @@
 
 from dataclasses import dataclass
 
-from minspill.ir.errors import InternalError
 from minspill.ir.program.function import Function
-from minspill.models.certificate import Certificate, certified_bound, multipliers_from
+from minspill.models.certificate import Certificate, certified_bound
 from minspill.models.linear import Model
 from minspill.models.program.flow import Flow
 from minspill.models.program.plan import Plan, plan_of
 from minspill.models.program.residency import VERSION, Objective, Residency
-from minspill.solver import cpsat, glop
-from minspill.solver.budget import Budget, OutOfTime
+from minspill.solver import optimum
+from minspill.solver.budget import Budget
 
 CREDITS = "credits/1"
 
-_LARGE = 400  # steps, from which it pays to guess that every callee-saved register is used
-_PART = 300  # variables; smaller independent regions are solved together
+_LARGE = 3000  # steps, from which it pays to guess that every callee-saved register is used
 
 
 @dataclass
@@ -69,54 +67,20 @@ def _solve(residency: Residency, budget: Budget) -> Relaxation:
     full = residency.model
     model = full.at_upper_bounds(residency.assumed)
     budget.progress(f"residency model: {len(model.costs)} variables, {len(model.rows)} rows")
-    values = [
-        upper if cost < 0 else 0 for cost, upper in zip(model.costs, model.uppers, strict=True)
-    ]
-    duals = [0.0] * len(model.rows)
-    fractional = []
-    complete = True
-    try:
-        for part, variables, rows in () if model.satisfied_by(values) else model.parts(_PART):
-            relaxed = glop.relax(part, budget)
-            rounded = [round(value) for value in relaxed.values] if relaxed else []
-            if relaxed:
-                for row, dual in zip(rows, relaxed.duals, strict=True):
-                    duals[row] = dual
-            floor = certified_bound(part, multipliers_from(part, relaxed.duals) if relaxed else {})
-            if not (relaxed and part.satisfied_by(rounded) and part.objective(rounded) == floor):
-                fractional.append((part, variables, floor))
-            for variable, value in zip(variables, rounded, strict=False):
-                values[variable] = value
-    except OutOfTime:
-        complete = False
-    multipliers = multipliers_from(model, duals)
-    certified, assuming = certified_bound(full, multipliers), certified_bound(model, multipliers)
-    result = Relaxation(Certificate(_name(residency.saturated), multipliers), certified, certified)
-    if not complete or certified < assuming:
+    found = optimum.minimize(model, budget)
+    certificate = Certificate(_name(residency.saturated), found.multipliers, cases=found.cases)
+    certified = certified_bound(full, found.multipliers, found.cases)
+    result = Relaxation(certificate, certified, certified)
+    if found.bound is None:
+        result.bound = None
         return result
-
-    bound = model.offset + sum(
-        cost * value for cost, value in zip(model.costs, values, strict=True)
-    )
-    for part, variables, floor in fractional:
-        budget.progress("the relaxation is fractional; branching")
-        search = cpsat.minimize(part, budget, between=(floor, None))
-        if search.bound is None:
-            result.bound = None
-        if search.values is None or search.bound is None:
-            return result
-        bound += search.bound - sum(
-            model.costs[variable] * values[variable] for variable in variables
-        )
-        for variable, value in zip(variables, search.values, strict=True):
-            values[variable] = value
-    if residency.assumed and bound > certified:
-        return result  # branching has shown nothing about using fewer registers
-    if not model.satisfied_by(values):
-        raise InternalError("a solution of the residency model breaks it")
+    if residency.assumed and certified < found.bound:
+        return result  # nothing has been shown about using fewer registers
+    result.bound = max(found.bound, certified)
+    if (values := found.values) is None:
+        return result
     for variable in residency.assumed:
         values[variable] = full.uppers[variable]
-    result.bound = max(bound, certified)
     result.plan = plan_of(residency, values)
     result.spilled = frozenset(
         g for g, term in residency.transitions.spilled.items() if values[term]

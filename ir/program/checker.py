@@ -435,10 +435,10 @@ class Checker:
         return transfer
 
     def check_slot(self, value: Value, slot: Slot) -> None:
-        if not value.spillable:
+        tier = self.machine.tier_named[self.transfer(value, slot).tier]
+        if not (value.spillable or tier.in_registers):
             self.fail(Fault.UNSPILLABLE, value.name)
-        capacity = self.machine.tier_named[self.transfer(value, slot).tier].slots
-        if slot.number < 0 or (capacity is not None and slot.number >= capacity):
+        if slot.number < 0 or (tier.slots is not None and slot.number >= tier.slots):
             self.fail(Fault.WRONG_SLOT, f"there is no {slot}")
         if not value.splittable and self.allocation.homes.get(value.name) != slot:
             self.fail(Fault.SPLIT, f"{slot} is not the home of {value.name}")

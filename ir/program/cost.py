@@ -62,7 +62,10 @@ def spilled_values(function: Function, allocation: Allocation) -> list[str]:
     written = {
         function.value_named[charge.subject].group
         for charge in charges(function, allocation)
-        if charge.slot and charge.item is not Item.LOAD and _writes(function, allocation, charge)
+        if charge.slot
+        and charge.item is not Item.LOAD
+        and not function.machine.tier_named[charge.slot.tier].in_registers
+        and _writes(function, allocation, charge)
     }
     first: dict[str, str] = {}
     for value in function.values:

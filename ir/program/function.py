@@ -13,7 +13,7 @@ class Value:
     name: str
     register_class: str
     splittable: bool = True  # otherwise it keeps one register, or one slot, all its life
-    spillable: bool = True  # otherwise it is never in a slot; it may still be recomputed
+    spillable: bool = True  # otherwise it is never in memory; it may still be recomputed
     shape: str | None = None  # a register holds it only while configured with this shape
     slot: str | None = None  # values that name the same slot group may hand a slot on
     location: Location = location_field()

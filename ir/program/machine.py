@@ -27,6 +27,11 @@ class Tier:
     last_resort: bool = False  # used only if the function does not fit without it
 
     @property
+    def in_registers(self) -> bool:
+        """Its slots are parts of its hosts, so a value there does not count as spilled."""
+        return self.per_host is not None
+
+    @property
     def slots(self) -> int | None:
         """How many slots there are if every host is set aside."""
         hosted = None if self.per_host is None else self.per_host * len(self.hosts)

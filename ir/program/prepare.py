@@ -8,6 +8,7 @@ from minspill.ir.program import frequencies
 from minspill.ir.program.function import Block, Function
 from minspill.ir.program.machine import Machine, Tier
 from minspill.ir.program.slot_groups import with_slot_groups
+from minspill.ir.program.tiers import without_tiers
 from minspill.ir.program.validate import validate
 
 
@@ -26,6 +27,7 @@ def prepare(function: Function, options: Options) -> Function:
     if not options.spill:
         values = (replace(value, spillable=False) for value in function.values)
         function = replace(function, values=tuple(values))
+        function = without_tiers(function, lambda tier: tier.in_registers)
     if not (options.remat and options.spill):
         function = replace(function, blocks=tuple(map(_without_recipes, function.blocks)))
     if options.frequencies == "uniform":

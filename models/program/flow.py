@@ -23,7 +23,7 @@ from minspill.ir.program.function import (
 )
 from minspill.ir.program.liveness import liveness, passed_on
 from minspill.ir.program.machine import RegisterClass, Transfer
-from minspill.ir.program.states import States
+from minspill.ir.program.states import States, load_price, store_price
 from minspill.models.program.facts import Content, entry_contents, entry_shapes, illegal_after
 
 _NOTHING = Instruction("")
@@ -156,6 +156,26 @@ class Flow:
     def is_bounded(self, home: Home) -> bool:
         return self.machine.tier_named[home.transfer.tier].slots is not None
 
+    def counts(self, home: Home) -> bool:
+        """Whether a value that is saved there is spilled."""
+        return not self.machine.tier_named[home.transfer.tier].in_registers
+
+    def is_rationed(self, home: Home) -> bool:
+        """Whether it matters when a transfer is made, and not only how often."""
+        transfer = home.transfer
+        tier = self.machine.tier_named[transfer.tier]
+        clobbers = transfer.load_clobbers or transfer.store_clobbers
+        return bool(tier.slots is not None or tier.hosts or tier.lock_cost or clobbers)
+
+    def load_price(self, home: Home, gap: Gap | None) -> int | None:
+        """None where it is forbidden. Only a home that is not rationed may be given no gap."""
+        live = self.states.live_at(gap) if gap else frozenset()
+        return load_price(self.machine, home.transfer, live)
+
+    def store_price(self, home: Home, gap: Gap | None) -> int | None:
+        live = self.states.live_at(gap) if gap else frozenset()
+        return store_price(self.machine, home.transfer, live)
+
     @cached_property
     def shaped_classes(self) -> tuple[tuple[str, str], ...]:
         values = self.function.values
@@ -190,8 +210,12 @@ class Flow:
         if names not in self._homes:
             values = [self.function.value_named[name] for name in names]
             transfers = self.machine.class_named[values[0].register_class].transfers
-            groups = sorted({value.group for value in values if value.spillable})
-            self._homes[names] = tuple(Home(group, each) for group in groups for each in transfers)
+            spillable = {value.group for value in values if value.spillable}
+            groups = sorted({value.group for value in values})
+            homes = (Home(group, each) for group in groups for each in transfers)
+            self._homes[names] = tuple(
+                home for home in homes if home.group in spillable or not self.counts(home)
+            )
         return self._homes[names]
 
     def _add_steps(self, block: Block, illegal: frozenset[str]) -> None:

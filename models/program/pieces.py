@@ -34,7 +34,7 @@ class Arc(NamedTuple):
     targets: list[Piece]
     frequency: int
     open: bool  # code may go here
-    gap: Gap | None = None  # set where a reconfiguration could
+    gap: Gap | None = None  # None for an arc within a run
 
 
 @dataclass

@@ -55,8 +55,8 @@ class Residency:
         self._saturated: set[Bank] = set()
         limits = {bank: self._limits(bank, copies, saturated) for bank in banks(flow)}
         pressed = self._pressed(limits, copies)
-        # Slots that run out, and reconfigurations, can force a change at any gap.
-        dense = {strand for strand in pressed if any(map(flow.is_bounded, strand.homes))}
+        # Slots that run out, states and reconfigurations can force a change at any gap.
+        dense = {strand for strand in pressed if any(map(flow.is_rationed, strand.homes))}
         dense |= cut_everywhere(flow)
         tick()
         cutting = Cutter(flow).cut_all(pressed, dense)
@@ -269,9 +269,10 @@ class Residency:
         return supplies
 
     def _tier_rows(self) -> None:
+        """Hosts are taken to be free, which only relaxes the model."""
         flow = self.flow
         for tier in flow.machine.tiers:
-            if tier.capacity is None:
+            if tier.slots is None:
                 continue
             tenancies = [
                 Tenancy(piece.first, piece.last, term, 1)
@@ -281,7 +282,7 @@ class Residency:
                 if home.transfer.tier == tier.name and term != ZERO
             ]
             stations = sorted({tenancy.first for tenancy in tenancies})
-            limits = (Limit(station, frozenset(), tier.capacity, ()) for station in stations)
+            limits = (Limit(station, frozenset(), tier.slots, ()) for station in stations)
             for crowd in capacity.crowds(limits, Load(flow), tenancies):
                 self.rows.cover(
                     ("slots", tier.name, crowd.limit.station), [], crowd.tenants, -crowd.room

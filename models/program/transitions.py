@@ -22,7 +22,7 @@ class Transitions:
     def memory_variable(self, home: Home, price: int = 0) -> Term:
         """A variable that, if set, makes the home's group count as spilled."""
         variable = self.rows.model.variable(price * self.priced)
-        if not self.priced:
+        if not self.priced and self.flow.counts(home):
             self.rows.cover(("spilled", home.group), [self.is_spilled(home.group)], [variable])
         return variable
 
@@ -70,12 +70,15 @@ class Transitions:
         if through_memory and strand.value.splittable:
             homes += strand.homes
         stores = {
-            home: self.memory_variable(home, home.transfer.store * arc.frequency)
+            home: ZERO if price is None else self.memory_variable(home, price * arc.frequency)
             for home in dict.fromkeys(homes)
+            for price in (self.flow.store_price(home, arc.gap),)
         }
         fetches = []
         for home in dict.fromkeys([*source.saved, *(stores if through_memory else ())]):
-            fetches.append(self._fetch(home.transfer.load * arc.frequency, most))
+            if (price := self.flow.load_price(home, arc.gap)) is None:
+                continue
+            fetches.append(self._fetch(price * arc.frequency, most))
             held = [
                 source.saved.get(home, ZERO),
                 stores.get(home, ZERO) if through_memory else ZERO,

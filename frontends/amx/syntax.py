@@ -22,6 +22,7 @@ _TARGET = re.compile(rf"\blabel\s*%({_NAME})")
 _GLOBAL = re.compile(rf"(@{_NAME})\s*=(.*)")
 _NUMBERED = re.compile(r"(?:attributes\s+)?([!#]\d+)\s*=(.*)")
 _TOP_LEVEL = re.compile(r"[@%!$^]|(?:define|declare|attributes|target|source_filename|module)\b")
+_TILE_CALL = re.compile(r'[^"]*\bcall\s[^"]*\bx86_amx\b')
 _TERMINATORS = frozenset(
     {"ret", "br", "switch", "indirectbr", "invoke", "callbr", "resume", "unreachable"}
     | {"catchswitch", "catchret", "cleanupret"}
@@ -184,6 +185,8 @@ def parse(text: str, file: str) -> Module:
             module.globals[match[1]] = match[2]
         elif match := _NUMBERED.match(code):
             module.numbered[match[1]] = match[2]
+        elif _TILE_CALL.match(code):
+            raise InputError(location, "this tile instruction is in no function")
     return module
 
 
@@ -228,7 +231,7 @@ def _read_definition(
     if module.signatures.get(match[1], "").startswith("define"):
         raise InputError(location, f"{match[1]} is defined twice")
     module.signatures[match[1]] = header
-    if "x86_amx " in header:
+    if _TILE_CALL.match(_STRING.sub("", header)):
         raise InputError(location, "a function's header must end its line, with {")
     if any("x86_amx" in code for _, code in body):
         parameters = _parameters(split(header[match.end() :]))

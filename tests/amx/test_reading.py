@@ -81,6 +81,8 @@ def test_what_cannot_be_modelled_is_refused_at_its_line(saved, line, cause):
         ("#include <immintrin.h>\n", "not LLVM IR"),
         (function(zero("%t")).replace("}", ""), "no closing brace"),
         (function(zero("%t"), "next:"), "entry has no terminator"),
+        (DECLARATIONS + function(zero("%t")).replace("define", "?define"), "in no function"),
+        (function(zero("%t")).replace("\n", " "), "header must end its line"),
         (function(zero("%t")) * 2, "@kernel is defined twice"),
     ],
 )

@@ -248,7 +248,7 @@ class Checker:
             self.check_operands(instruction, places)
             if not instruction.silent:
                 placed = list(zip(operands, places, strict=True))
-                reads = [(place, operand.settled) for operand, place in placed if operand.reads]
+                reads = [(place, o.settled) for o, place in placed if o.reads and not o.blind]
                 self.emit(reads, [place for operand, place in placed if operand.writes])
 
         for clobbered in instruction.clobbers:
@@ -292,9 +292,14 @@ class Checker:
                 self.fail(Fault.OVERLAP, f"{operand.value} is written early to {place}, an input")
         if instruction.distinct and len(set(read)) < len(read):
             self.fail(Fault.OVERLAP, f"{instruction.opcode} reads one register twice")
+        fetched = [
+            place
+            for operand, place in zip(instruction.operands, places, strict=True)
+            if operand.reads and not operand.blind
+        ]
         for port in self.machine.ports:
             bank = set(self.machine.class_named[port].registers)
-            if len(bank.intersection(read)) > 1 or len(bank.intersection(written)) > 1:
+            if len(bank.intersection(fetched)) > 1 or len(bank.intersection(written)) > 1:
                 self.fail(Fault.PORT, f"{instruction.opcode} needs two ports of {port}")
 
     def check_place(self, operand: Operand, place: Place) -> None:

@@ -47,6 +47,7 @@ class Operand:
     early: bool = False  # on a def: written before the uses are read
     memory: InMemory | None = None
     settled: bool = False  # on a use: its register, slow or not, was not written just before
+    blind: bool = False  # on a modify: the old value only stays, so it needs no port and no wait
 
     @property
     def reads(self) -> bool:

@@ -198,6 +198,8 @@ def _operand_fault(function: Function, instruction: Instruction, operand: Operan
         return f"{within} is neither a class nor a register"
     if (operand.tied is not None or operand.early) and operand.access is not Access.DEF:
         return f"{operand.value} is not a plain result, so it cannot be tied or early"
+    if operand.blind and operand.access is not Access.MODIFY:
+        return f"{operand.value} is not modified, so it cannot be blind"
     if operand.tied is not None:
         if not 0 <= operand.tied < len(instruction.operands):
             return f"{operand.value} is tied to an operand that does not exist"

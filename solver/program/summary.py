@@ -165,5 +165,5 @@ def assumptions(function: Function, options: Options) -> list[str]:
         credit = "earns its cost back" if any(r.credit for r in recipes) else "earns no credit"
         stated.append(f"only definitions with a recipe are recomputed; deleting one {credit}")
     if any(each.copy for each in instructions) or any(b.parameters for b in function.blocks):
-        stated.append("equal names may share a register, but a slot only within their slot group")
+        stated.append("equal names may share a register; a slot group has one slot of each tier")
     return stated

@@ -23,6 +23,7 @@ from minspill.solver.program import exact
 from minspill.solver.program.assign import assign
 from minspill.solver.program.bridge import Unrealisable
 from minspill.solver.program.eviction import quick_plan
+from minspill.solver.program.moves import with_fewer_moves
 from minspill.solver.program.relaxation import CREDITS, credits_model, relax
 
 # Variables. A larger exact model takes gigabytes and closes no gap, so it is built only on request.
@@ -80,6 +81,7 @@ class _Search:
         return Outcome(infeasible=True, proof="z3")
 
     def offer(self, allocation: Allocation) -> None:
+        allocation = with_fewer_moves(self.function, allocation, self.budget)
         try:
             check(self.function, allocation)
         except Rejected as rejection:
@@ -135,8 +137,9 @@ class _Search:
             return False
         self.bound = max(self.bound, found.bound)
         if found.allocation:
+            earlier = self.best
             self.offer(found.allocation)
-            if self.objective == "values" and self.best is found.allocation:
+            if self.objective == "values" and self.best is not earlier:
                 spilled = spilled_values(self.function, found.allocation)
                 self.place_cheaply(frozenset(self.function.value_named[n].group for n in spilled))
         return True

@@ -153,7 +153,7 @@ def test_a_spill_list_or_a_map_is_completed():
 @pytest.mark.parametrize(
     ("given", "fault"),
     [
-        ({"spilled": ()}, "too few spills"),
+        ({"spilled": ()}, ":9: too few spills: gpr is still 1 short here"),
         ({"spilled": ("z",)}, "no value z"),
         ({"assignment": {"a": "r0", "c": "r0"}}, "conflict"),
         ({"assignment": {"a": "r7"}}, "cannot be in r7"),

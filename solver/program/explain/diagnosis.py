@@ -10,7 +10,7 @@ from minspill.ir.program.allocation import Gap
 from minspill.ir.program.cost import location_of
 from minspill.ir.program.function import Function
 from minspill.models.graph.instance import instance_of
-from minspill.models.program.capacity import Limit, Load, add_resident
+from minspill.models.program.capacity import Load, add_resident
 from minspill.models.program.flow import Flow
 from minspill.models.program.pressure import Bank
 from minspill.solver.graph.explain import cycle_of
@@ -20,6 +20,7 @@ from minspill.solver.program.explain.crowds import Crowd, peaks
 from minspill.solver.program.explain.references import References
 from minspill.solver.program.explain.restriction import position_before
 from minspill.solver.program.explain.rules import Cause, Rule, lost_states
+from minspill.solver.program.heuristics.overflows import location_at
 from minspill.solver.wording import counted, listed
 
 _WRITES_SHOWN = 3
@@ -60,7 +61,7 @@ def describe(flow: Flow, core: Core, registers: int | None) -> Conflict:
         step = crowd.flow.steps[crowd.limit.station // 2]
         message = _crowding(crowd, core.spilling)
         out = "the registers and the slots" if crowd.storage else "the registers"
-        notes.insert(0, Note(f"{out} run out here", _where(crowd.flow, crowd.limit)))
+        notes.insert(0, Note(f"{out} run out here", location_at(crowd.flow, crowd.limit)))
         notes += _survivors(crowd)
         # At an even station, the instruction has yet to read; at an odd one, it has written.
         after = position_before(step.block, step.position) + crowd.limit.station % 2
@@ -72,11 +73,6 @@ def describe(flow: Flow, core: Core, registers: int | None) -> Conflict:
     return Conflict(message, tuple(names), tuple(dict.fromkeys(notes)), core.minimal)
 
 
-def _where(flow: Flow, limit: Limit) -> Location:
-    gap = flow.steps[limit.station // 2].gap
-    return location_of(flow.function, gap._replace(position=max(0, gap.position)))
-
-
 def _unit(bank: Bank) -> str:
     return "register" if set(bank.weights.values()) == {1} else "register unit"
 
@@ -86,7 +82,7 @@ def _peak_notes(flow: Flow, core: Core) -> Iterator[Note]:
     for bank, limit, units in peaks(flow, spilling=core.spilling):
         tiers = ", even with its tiers full" * core.spilling
         text = f"the worst point for {bank.name}: {counted(units, _unit(bank))} short{tiers}"
-        yield Note(text, _where(flow, limit))
+        yield Note(text, location_at(flow, limit))
 
 
 def _survivors(crowd: Crowd) -> Iterator[Note]:
@@ -95,7 +91,7 @@ def _survivors(crowd: Crowd) -> Iterator[Note]:
         registers = dict.fromkeys(r for name in crowd.bank.weights for r in machine.allowed(name))
         spared = [name for name in registers if left.issuperset(machine.units[name])]
         if spared:
-            yield Note(f"it leaves {listed(spared)}", _where(crowd.flow, crowd.limit))
+            yield Note(f"it leaves {listed(spared)}", location_at(crowd.flow, crowd.limit))
 
 
 def worded(function: Function, rule: Rule) -> Worded:

@@ -12,6 +12,7 @@ from minspill.ir.program.function import Function
 from minspill.ir.program.liveness import liveness
 from minspill.models.program.flow import Flow
 from minspill.solver.budget import Budget
+from minspill.solver.program.heuristics.overflows import left_by, location_at
 from minspill.solver.program.heuristics.realise import realise, spilling
 
 
@@ -38,8 +39,13 @@ def complete(
         if costs[name] is None:
             raise Rejected(Fault.UNSPILLABLE, name, function.value_named[name].location)
     for names in choices:
-        if allocation := realise(flow, spilling(flow, names), budget, registers):
+        plan = spilling(flow, names)
+        worst = max(left_by(flow, plan), key=lambda each: each.units, default=None)
+        if worst is None and (allocation := realise(flow, plan, budget, registers)):
             return allocation
+    if worst:
+        cause = f"{worst.bank.name} is still {worst.units} short here"
+        raise Rejected("too few spills", cause, location_at(flow, worst.limit))
     budget.require_time()
     raise Rejected("too few spills", "no registers were found for the rest", function.location)
 

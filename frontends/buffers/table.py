@@ -17,6 +17,7 @@ _HEADER_WITHIN = 50  # lines
 _INTEGER = re.compile(r"([+-]?\d{1,30})(?:[.,]00?)?", re.ASCII)
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([,.' \u00a0\u202f])\d{3}(?:\1\d{3}){0,8}", re.ASCII)
 _GAP = re.compile(r"(-?\d{1,30})-(-?\d{1,30})(?:@(\d{1,30}):(\d{1,30}))?", re.ASCII)
+_TOTAL = re.compile(r"(?:grand )?(?:totals?|sum):?", re.IGNORECASE)
 _FORMULA = re.compile(r"'*(?![@+-]\d+$)[=@+\-\t\r]")
 
 
@@ -50,7 +51,18 @@ def read_table(text: str, file: str, alignment: int) -> tuple[Table, list[Buffer
         table.rows.append(row)
         fields = dict(zip(columns, row, strict=True))
         buffers.append(_buffer(fields, "end" in header, alignment, location))
+    _refuse_a_total(buffers)
     return table, buffers
+
+
+def _refuse_a_total(buffers: list[Buffer]) -> None:
+    """A spreadsheet's row of sums would pass for one more buffer."""
+    if len(buffers) < 3:
+        return
+    *rows, last = buffers
+    if _TOTAL.fullmatch(last.name) and last.size == sum(row.size for row in rows):
+        cause = f"{last.name} is the sum of the rows above; delete it, or rename the buffer"
+        raise InputError(last.location, cause)
 
 
 def _column(name: str) -> str:

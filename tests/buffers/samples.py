@@ -35,12 +35,6 @@ def random_packing(seed, count=5, **fields):
     return packing(*rows, **fields)
 
 
-def scattered(seed, count, longest):
-    rng = random.Random(seed)
-    starts = [rng.randrange(count) for _ in range(count)]
-    return packing(*((s, s + rng.randint(1, longest), rng.randint(1, 999)) for s in starts))
-
-
 def cells(buffer, offset):
     """Every (time, byte) that the buffer holds."""
     windows = {time: gap.window for gap in buffer.gaps for time in range(gap.lower, gap.upper)}

@@ -4,6 +4,7 @@ from dataclasses import replace
 import pytest
 
 import minspill
+from benchmarks.buffers_generated import TILED_HEIGHT, scattered, tiled
 from minspill.ir.errors import Rejected
 from minspill.ir.packing.checker import check
 from minspill.ir.packing.cost import height
@@ -28,7 +29,6 @@ from tests.buffers.samples import (
     least_height,
     packing,
     random_packing,
-    scattered,
 )
 
 # Never more than 4 bytes are live, yet the two-byte buffers force the rest to need a fifth.
@@ -181,7 +181,7 @@ def test_memory_coloring_misses_an_exact_fit_at_zero():
 
 
 def test_search_closes_the_gap_that_heuristics_leave():
-    problem = scattered(1, 80, 20)
+    problem = scattered(80, 20, 1)
     result = solved(problem)
     assert (result.status, result.proof) == ("optimal", "certificate")
     assert result.cost < height(problem, greedy_by_size(problem))
@@ -189,14 +189,14 @@ def test_search_closes_the_gap_that_heuristics_leave():
 
 
 def test_with_no_time_5000_buffers_are_no_worse_than_either_heuristic():
-    result = minspill.compare(scattered(2, 5000, 40), time_limit=0)[0]
+    result = minspill.compare(scattered(5000, 40, 2), time_limit=0)[0]
     assert 0 < result.lower_bound <= result.cost <= min(each.cost for each in result.baselines)
 
 
 @pytest.mark.parametrize("seed", range(8))
 def test_windows_lower_a_long_layout_under_every_rule(seed):
     rng, buffers = random.Random(seed), []
-    for number, plain in enumerate(scattered(seed, 400, 30).buffers):
+    for number, plain in enumerate(scattered(400, 30, seed).buffers):
         gaps = (Gap(plain.lower + 2, plain.upper - 2),) * (plain.upper - plain.lower > 25)
         alignment = rng.choice([1, 4, 6]) if seed & 1 else 1
         buffers.append(replace(plain, alignment=alignment, gaps=gaps if seed & 2 else ()))
@@ -212,7 +212,7 @@ def test_windows_lower_a_long_layout_under_every_rule(seed):
 
 
 def test_5000_buffers_reach_their_bound():
-    problem = scattered(1, 5000, 40)
+    problem = scattered(5000, 40, 1)
     result = solved(problem, time_limit=600)
     assert (result.status, result.proof) == ("optimal", "certificate")
     assert result.cost < height(problem, greedy_by_size(problem))
@@ -223,3 +223,9 @@ def test_a_misfit_among_thousands_is_found():
     problem = replace(TWISTED, buffers=(*TWISTED.buffers, *easy, Buffer("long", 0, 3000, 1)))
     result = solved(problem, time_limit=600)
     assert (result.status, result.cost) == ("optimal", 6)
+
+
+def test_a_packing_with_no_byte_to_spare_is_found():
+    problem = tiled(100, 2)
+    assert solved(problem, time_limit=600).cost == TILED_HEIGHT
+    assert height(problem, greedy_by_size(problem)) > TILED_HEIGHT

@@ -123,3 +123,10 @@ def test_memory_coloring_matches_an_independent_reimplementation():
         result = minspill.compare(path, time_limit=0)[0]
         assert result.lower_bound == int(row["max_load"])
         assert result.baselines[0].cost == int(row["memory_coloring_height"])
+
+
+def test_a_row_of_totals_is_no_buffer(saved):
+    rows = "id,lower,upper,size\na,0,2,3\nb,1,3,4\n"
+    with pytest.raises(InputError, match=r"input.csv:4: error: Total is the sum"):
+        solved(saved(rows + "Total,1,5,7\n"))
+    assert solved(saved(rows + "sum,1,5,4\n")).cost == 11

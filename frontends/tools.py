@@ -1,6 +1,8 @@
 """Finding and running the user's own LLVM tools."""
 
+import math
 import os
+import re
 import shutil
 import subprocess
 from collections.abc import Sequence
@@ -12,23 +14,30 @@ from minspill.ir.options import Options
 # The only options that may name a program. `check` never takes them from a saved result.
 PROGRAM_OPTIONS = ("llc", "mlir_opt")
 
+_PACKAGED = re.compile(r"/llvm-(\d+)/")
+
 
 def find_tool(name: str, options: Options) -> str | None:
-    """The program given by the option `--NAME`, else NAME on PATH, else the newest NAME-VERSION."""
+    """The program given by the option `--NAME`, else the newest of NAME and NAME-VERSION on PATH.
+
+    A plain NAME counts as the newest, unless it is a link into an `llvm-VERSION` folder.
+    """
     option = name.replace("-", "_")
     if option in PROGRAM_OPTIONS and (given := options.settings.get(option)):
         if found := shutil.which(str(given)):
             return found
         raise InputError(Location(f"--{name}"), f"{given} is not a program that can be run")
-    if found := shutil.which(name):
-        return found
     suffixes = {
         path.stem.removeprefix(f"{name}-")
         for folder in os.get_exec_path()
         for path in Path(folder).glob(f"{name}-*")
     }
-    versions = sorted(filter(str.isdecimal, suffixes), key=int, reverse=True)
-    return next(filter(None, (shutil.which(f"{name}-{version}") for version in versions)), None)
+    versions = {f"{name}-{suffix}": float(suffix) for suffix in suffixes if suffix.isdecimal()}
+    if plain := shutil.which(name):
+        packaged = _PACKAGED.search(Path(plain).resolve().as_posix())
+        versions[name] = float(packaged[1]) if packaged else math.inf
+    newest_first = sorted(versions, key=versions.__getitem__, reverse=True)
+    return next(filter(None, map(shutil.which, newest_first)), None)
 
 
 def run_tool(

@@ -61,6 +61,16 @@ def test_mlir_opt_is_found_by_version_or_by_option(tmp_path, monkeypatch):
     assert (missing.code, "nowhere is not a program" in missing.err) == (2, True)
 
 
+@pytest.mark.parametrize(("folder", "chosen"), [("llvm-14", "tool-22"), ("own-build", "tool")])
+def test_a_plain_name_gives_way_only_if_it_is_older(tmp_path, monkeypatch, folder, chosen):
+    (tmp_path / folder).mkdir()
+    for name in (f"{folder}/tool", "tool-22"):
+        saved(tmp_path, "", name).chmod(0o755)
+    (tmp_path / "tool").symlink_to(tmp_path / folder / "tool")
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert find_tool("tool", Options()) == str(tmp_path / chosen)
+
+
 def test_names_and_lines_are_the_users():
     need_tool("mlir-opt-22")
     values = problems(BLOCK)[0].value_named

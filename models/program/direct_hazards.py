@@ -45,5 +45,5 @@ def _next_reads(
             between = [(n, flow.steps[n].instruction) for n in passed]
             deletable = [n for n, each in between if each.recipe and not each.silent]
             for index, operand in enumerate(instruction.operands):
-                if operand.reads:
+                if operand.reads and not operand.blind:
                     yield Ref(later, index), deletable

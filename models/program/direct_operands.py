@@ -72,8 +72,10 @@ class OperandRows:
             for register in dict.fromkeys(r for each in read for r in each):
                 readers = [each.get(register, ZERO) for each in read]
                 self.rows.cover(("distinct", step, register), [ONE], readers)
+        pairs = zip(chosen, operands, strict=True)
+        ported = [c.registers for c, o in pairs if o.reads and not o.blind]
         for port in self.machine.ports:
-            self._port(step, port, read, written)
+            self._port(step, port, ported, written)
 
     def _port(self, step: int, port: str, read: list[Registers], written: list[Registers]) -> None:
         tag, bank = ("port", step, port), self.machine.allowed(port)

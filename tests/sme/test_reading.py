@@ -8,6 +8,7 @@ import pytest
 from benchmarks.sme_emulator import tool
 from minspill import InputError, Options
 from minspill.frontends.sme import TARGET
+from minspill.frontends.tools import find_tool
 from tests.face.running import run
 from tests.sme.support import EXAMPLES, S, allocated, kernel, load, product, saved, store
 from tests.support import need_tool

@@ -1,8 +1,9 @@
 """Gives spans colours greedily, keeping together as much of each web as the hottest links ask."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import reduce
+from itertools import groupby
 from operator import or_
 
 from minspill.models.program.flow import Flow
@@ -28,33 +29,55 @@ class _Web:
     by_block: dict[str, list[Span]] = field(default_factory=dict)
 
 
+def bundles(spans: Iterable[Span], pairs: Iterable[tuple[Span, Span]]) -> dict[Span, Bundle]:
+    bundle_of = {span: Bundle([span], span.allowed) for span in spans}
+    for one, other in pairs:
+        _join(bundle_of, bundle_of[one], bundle_of[other])
+    return bundle_of
+
+
 class Colourer:
+    """Spans for which no colour is free keep None."""
+
     def __init__(
         self, flow: Flow, wishes: Wishes, blocks: Sequence[int], rank: Callable[[Span, int], int]
     ) -> None:
         """`blocks[c]` are the colours that colour `c` excludes; the lowest `rank` is preferred."""
         self.flow, self.wishes, self.blocks, self.rank = flow, wishes, blocks, rank
         self.taken = [0] * (2 * len(flow.steps))
-        self.unit_of = self._units()
+        self.unit_of = bundles(wishes.spans, wishes.bonds)
         self.units = list(dict.fromkeys(self.unit_of.values()))
         self.neighbours: dict[Span, list[tuple[int, Span]]] = {}
         for weight, one, other in wishes.affinities:
             self.neighbours.setdefault(one, []).append((weight, other))
             self.neighbours.setdefault(other, []).append((weight, one))
 
-    def _units(self) -> dict[Span, Bundle]:
-        unit_of = {span: Bundle([span], span.allowed) for span in self.wishes.spans}
-        for one, other in self.wishes.bonds:
-            _join(unit_of, unit_of[one], unit_of[other])
-        return unit_of
-
     def colour_fixed(self) -> None:
         for unit in self.units:
             if unit.mask.bit_count() == 1 and unit.spans[0].colour is None:
                 self.paint(unit.spans, self.free(unit.spans))
 
+    def colour_homes(self) -> None:
+        """Unsplittable values go first, the most confined leading, since nothing can mend them."""
+        self.colour_fixed()
+        homes = [u for u in self.units if any(s.at_home and s.colour is None for s in u.spans)]
+        for unit in sorted(homes, key=lambda unit: (unit.mask.bit_count(), _start(unit))):
+            self.paint(unit.spans, self.free(unit.spans))
+
+    def colour_in_order(self) -> None:
+        """Among units that start together, those that have a colour to follow go first."""
+        for _, group in groupby(sorted(self.units, key=_start), key=_start):
+            for unit in sorted(group, key=lambda unit: not self.is_led(unit.spans)):
+                self.paint(unit.spans, self.free(unit.spans))
+
+    def colour_webs_in_order(self) -> None:
+        for web in sorted(self._webs(), key=lambda web: min(map(_start, web.units))):
+            self._colour_web(web)
+
+    def is_led(self, spans: list[Span]) -> bool:
+        return any(o.colour is not None for span in spans for _, o in self.neighbours.get(span, ()))
+
     def colour_all(self) -> None:
-        """Spans for which no colour is free keep None."""
         self.colour_fixed()
         for web in sorted(self._webs(), key=self._priority):
             self._colour_web(web)
@@ -136,6 +159,10 @@ class Colourer:
                 _join(bundle_of, first, second)
         for bundle in sorted(dict.fromkeys(bundle_of.values()), key=lambda b: -len(b.spans)):
             self.paint(bundle.spans, bundle.mask)
+
+
+def _start(unit: Bundle) -> int:
+    return min(span.first for span in unit.spans)
 
 
 def _join(bundle_of: dict[Span, Bundle], one: Bundle, other: Bundle) -> None:

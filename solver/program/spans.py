@@ -3,10 +3,30 @@
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from minspill.models.program.flow import Flow, Ref, Strand
+from minspill.models.program.flow import Crossing, Flow, Ref, Strand
 from minspill.models.program.plan import Plan, Range
 from minspill.solver.program.bridge import Unrealisable
 from minspill.solver.program.masks import Masks, Span
+
+
+@dataclass(eq=False, slots=True)
+class Stay:
+    """A content in some register, or in one after another, from one station to another."""
+
+    strand: Strand
+    first: int
+    last: int
+    keepers: list[Span]
+    reads: list[Ref]
+    heir: "Stay | None" = None  # of the strand's child, which takes the register over
+    colour: int | None = None  # during the walk: where it is now
+
+    @property
+    def mask(self) -> int:
+        return 0 if self.colour is None else 1 << self.colour
+
+    def keeper_at(self, station: int) -> Span:
+        return next(keeper for keeper in self.keepers if keeper.last >= station)
 
 
 @dataclass
@@ -14,6 +34,20 @@ class Wishes:
     spans: list[Span] = field(default_factory=list)
     bonds: list[tuple[Span, Span]] = field(default_factory=list)  # must have one colour
     affinities: list[tuple[int, Span, Span]] = field(default_factory=list)  # with what is saved
+    stays: list[Stay] = field(default_factory=list)
+    reads: dict[int, list[tuple[Ref, Stay]]] = field(default_factory=dict)  # by step
+    # For each strand, the stays at its first and at its last station.
+    firsts: dict[Strand, Stay] = field(default_factory=dict)
+    lasts: dict[Strand, Stay] = field(default_factory=dict)
+
+    def links(self, crossing: Crossing) -> list[tuple[Stay, Stay]]:
+        """What is in a register at both ends of an edge."""
+        return [
+            (self.lasts[source], self.firsts[target])
+            for source, targets in crossing.links.items()
+            for target in targets
+            if source in self.lasts and target in self.firsts
+        ]
 
 
 def register_wishes(flow: Flow, plan: Plan, masks: Masks) -> Wishes:
@@ -32,8 +66,6 @@ class _SpanMaker:
             for station in (2 * crossing.source.exit + 1, 2 * crossing.target.entry)
         }
         self.consumed: dict[Ref, Span] = {}  # by the result that overwrites it
-        self.firsts: dict[Strand, Span] = {}
-        self.lasts: dict[Strand, Span] = {}
         self.homes: dict[str, Span] = {}
         for strand in flow.strands:
             for first, last in self.ranges(strand):
@@ -54,16 +86,19 @@ class _SpanMaker:
         reads = [r for r in strand.reads if first <= 2 * r.step <= last and r not in plan.in_memory]
         awkward = [read for read in reads if self.is_dictated(read)]
         keepers = self.keepers(strand, first, last, awkward)
+        stay = Stay(strand, first, last, keepers, reads)
+        self.wishes.stays.append(stay)
         if first == strand.first:
-            self.firsts[strand] = keepers[0]
+            self.wishes.firsts[strand] = stay
             if strand.birth:
                 keepers[0].operands.append(strand.birth)
                 keepers[0].first -= flow.operand(strand.birth).early
         if last == strand.last:
-            self.lasts[strand] = keepers[-1]
+            self.wishes.lasts[strand] = stay
         copies: list[Span] = []
         for read in reads:
-            keeper = next(each for each in keepers if each.last >= 2 * read.step)
+            self.wishes.reads.setdefault(read.step, []).append((read, stay))
+            keeper = stay.keeper_at(2 * read.step)
             if read in awkward or keeper.consumed:
                 self.serve_awkward(read, keeper, copies)
             else:
@@ -160,19 +195,18 @@ class _SpanMaker:
 
     def link(self) -> None:
         wishes = self.wishes
-        for strand, span in self.firsts.items():
+        for strand, stay in wishes.firsts.items():
             if strand.birth in self.consumed:
-                wishes.bonds.append((self.consumed[strand.birth], span))
+                wishes.bonds.append((self.consumed[strand.birth], stay.keepers[0]))
             if strand.parent:
-                if strand.parent not in self.lasts:
+                if strand.parent not in wishes.lasts:
                     raise Unrealisable
-                wishes.bonds.append((self.lasts[strand.parent], span))
+                wishes.lasts[strand.parent].heir = stay
+                wishes.bonds.append((wishes.lasts[strand.parent].keepers[-1], stay.keepers[0]))
         for crossing in self.flow.crossings:
-            for source, targets in crossing.links.items():
-                for target in targets:
-                    if source in self.lasts and target in self.firsts:
-                        pair = (self.lasts[source], self.firsts[target])
-                        if crossing.edge.splittable:
-                            wishes.affinities.append((crossing.edge.frequency, *pair))
-                        else:
-                            wishes.bonds.append(pair)
+            for source, target in wishes.links(crossing):
+                pair = (source.keepers[-1], target.keepers[0])
+                if crossing.edge.splittable:
+                    wishes.affinities.append((crossing.edge.frequency, *pair))
+                else:
+                    wishes.bonds.append(pair)

@@ -1,0 +1,117 @@
+"""For machines with ports or slow registers: the bank that would suit each web of stays best.
+
+Short webs that would wait, or must be there, get the quick registers: those that have no port and
+are not slow. The rest are shared among the ports so that few instructions need one twice.
+"""
+
+from collections import Counter, defaultdict, deque
+from itertools import combinations
+
+from minspill.solver.program.colouring import Bundle, bundles
+from minspill.solver.program.masks import Masks, Span
+from minspill.solver.program.spans import Stay, Wishes
+
+_LONGEST_QUICK = 200  # stations
+_ROUNDS = 3
+
+
+class Sides:
+    def __init__(self, masks: Masks, wishes: Wishes) -> None:
+        self.masks = masks
+        pairs = [*wishes.bonds, *((one, other) for _, one, other in wishes.affinities)]
+        self._web_of = bundles(wishes.spans, pairs)
+        self._extents = {
+            web: (min(span.first for span in web.spans), max(span.last for span in web.spans))
+            for web in dict.fromkeys(self._web_of.values())
+        }
+        # Webs that reach a block's border, or have a home, need one register in several places.
+        self._shared = dict.fromkeys(
+            self._web(stay) for stay in wishes.stays if self._is_shared(stay)
+        )
+        self._clashes: dict[Bundle, Counter[Bundle]] = defaultdict(Counter)
+        self._misfits: dict[Bundle, Counter[int]] = defaultdict(Counter)  # by mask that suits
+        self._count(wishes)
+        self._side: dict[Bundle, int] = {}
+        self._choose_quick()
+        self._choose_ports()
+        self.of = {s: self._side[self._web(s)] for s in wishes.stays if self._web(s) in self._side}
+        self.end_of = {stay: self._extents[self._web(stay)][1] for stay in wishes.stays}
+
+    def is_shared(self, span: Span) -> bool:
+        return self._web_of[span] in self._shared
+
+    def suits(self, span: Span, colour: int) -> bool:
+        return bool(self._side.get(self._web_of[span], -1) >> colour & 1)
+
+    def _web(self, stay: Stay) -> Bundle:
+        return self._web_of[stay.keepers[0]]
+
+    def _is_shared(self, stay: Stay) -> bool:
+        step = self.masks.flow.steps[stay.first // 2]
+        return (step.position < 0) or any(keeper.at_home for keeper in stay.keepers)
+
+    def _count(self, wishes: Wishes) -> None:
+        masks, steps = self.masks, self.masks.flow.steps
+        written: dict[int, list[Stay]] = defaultdict(list)
+        for stay in wishes.stays:
+            strand, misfits = stay.strand, self._misfits[self._web(stay)]
+            frequency, refs = steps[stay.first // 2].block.frequency, stay.reads
+            if strand.birth and stay.first == strand.first:
+                written[strand.birth.step].append(stay)
+                refs = [strand.birth, *refs]
+            for ref in refs:
+                misfits[masks.operand(strand, ref)] += frequency
+            if stay.reads and not stay.strand.parent:
+                first_read = stay.reads[0].step
+                if 2 * first_read == stay.first or (
+                    stay.first % 2 and masks.is_adjacent(stay.first // 2, first_read)
+                ):
+                    misfits[~masks.slow] += frequency
+        read = {step: [stay for _, stay in each] for step, each in wishes.reads.items()}
+        for step, stays in (*read.items(), *written.items()):
+            for one, other in combinations(dict.fromkeys(map(self._web, stays)), 2):
+                self._clashes[one][other] += steps[step].block.frequency
+                self._clashes[other][one] += steps[step].block.frequency
+
+    def _options(self, web: Bundle) -> list[int]:
+        registers = self.masks.within(web.spans[0].strand)
+        return [side for side in self.masks.ports or [self.masks.slow] if side & registers]
+
+    def _misfit(self, web: Bundle, side: int) -> int:
+        return sum(weight for mask, weight in self._misfits[web].items() if not mask & side)
+
+    def _choose_quick(self) -> None:
+        quick, worth = self.masks.quick, {}
+        for web, (first, last) in self._extents.items():
+            if web not in self._shared and last - first <= _LONGEST_QUICK and self._options(web):
+                elsewhere = min(self._misfit(web, side) for side in self._options(web))
+                if (gain := elsewhere - self._misfit(web, quick)) > 0:
+                    worth[web] = gain / (last - first + 1)
+        load = [0] * (2 * len(self.masks.flow.steps))
+        for web in sorted(worth, key=worth.__getitem__, reverse=True):
+            first, last = self._extents[web]
+            room = (quick & self.masks.within(web.spans[0].strand)).bit_count()
+            if max(load[first : last + 1]) < room:
+                load[first : last + 1] = [taken + 1 for taken in load[first : last + 1]]
+                self._side[web] = quick
+
+    def _choose_ports(self) -> None:
+        """Breadth first, which is perfect where clashes form no odd cycle; then improve."""
+        order: dict[Bundle, None] = {}
+        for root in self._extents:
+            queue = deque([root])
+            while queue:
+                web = queue.popleft()
+                if web not in order and web not in self._side and self._options(web):
+                    order[web] = None
+                    queue += (other for other, _ in self._clashes[web].most_common())
+        filled: Counter[int] = Counter()
+        for web in [*order] * _ROUNDS:
+            first, last = self._extents[web]
+            filled[self._side.get(web, 0)] -= last - first
+            costs = {side: self._misfit(web, side) for side in self._options(web)}
+            for other, weight in self._clashes[web].items():
+                if (side := self._side.get(other, 0)) in costs:
+                    costs[side] += weight
+            self._side[web] = min(costs, key=lambda side: (costs[side], filled[side]))
+            filled[self._side[web]] += last - first

@@ -10,6 +10,7 @@ from minspill import inputs
 from minspill.answers import read_answers
 from minspill.batch.runner import Batch, Control
 from minspill.batch.tasks import Request
+from minspill.ir.errors import InputError, Location
 from minspill.ir.options import Options, Setting, Weights
 from minspill.ir.problem import Problem
 from minspill.result_json import to_json
@@ -108,6 +109,8 @@ def compare(
     An allocator takes the prepared problem. It returns the values to spill, a mapping from values
     to places, a whole answer, or None if it gives up.
     """
+    if allocators and control.resume is not None:
+        raise InputError(Location("resume"), "cannot tell whether your allocators have changed")
     answers = None if answer is None else read_answers(Path(answer))
     requests = _requests(what, [_merged(options, keywords)])
     verb = Compare(

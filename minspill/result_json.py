@@ -14,6 +14,7 @@ from minspill.solver.kind import Conflict, Json, Note
 from minspill.solver.kinds import kind_of
 
 FORMAT = 1
+_TOP_FIGURES = ("added_instructions",)  # repeated outside `figures`, where scripts look for them
 
 
 def hash_of(problem: Problem) -> str:
@@ -68,6 +69,7 @@ def record_of(result: Result | Verification) -> dict[str, Json]:
         "assignment": dict(result.assignment),
         "seconds": round(result.seconds, 4),
     }
+    record |= {name: result.figures[name] for name in _TOP_FIGURES if name in result.figures}
     if result.baselines is not None:
         record["baselines"] = [_baseline(baseline) for baseline in result.baselines]
     if result.repairs is not None:

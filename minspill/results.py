@@ -59,6 +59,7 @@ class Result:
     fits: bool | None = None  # without spilling; known only once explained
     conflict: Conflict | None = None
     repairs: tuple[Repair, ...] | None = None  # None unless explained
+    resumed: bool = False  # taken from an earlier run's journal, and checked again
     problem: Any = field(default=None, repr=False)  # as solved: with the options applied
     answer: Any = field(default=None, repr=False)  # checked
     encoding: Encoding | None = field(default=None, repr=False)  # if made ahead, by a worker

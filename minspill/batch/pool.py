@@ -1,62 +1,43 @@
 """Worker processes. Unlike the standard pools, this one outlives a crash and passes on Ctrl-C."""
 
 import gc
-import heapq
-import itertools
 import multiprocessing
 import os
 import pickle
 import queue
 import signal
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
-from typing import Any, NamedTuple, cast
+from typing import cast
 
 from minspill.batch.tasks import Listener
+from minspill.batch.workers import Job, Workers
 from minspill.ir.errors import InternalError
 
 _STOP = b"stop"
 _POLL_SECONDS = 0.05
 
 
-class Job(NamedTuple):
-    work: Callable[[Listener], Any]  # picklable
-    finished: Callable[[Any], None]
-    stand_in: Callable[[Exception], Any]  # makes what is passed to `finished` after a crash
-
-
-class Pool:
-    """Runs jobs, the most urgent first. Their callbacks run here, and may submit more."""
-
+class Pool(Workers):
     def __init__(self, size: int, listener: Listener) -> None:
-        self._size = size
-        self._listener = listener
-        self._waiting: list[tuple[float, int, Job]] = []
-        self._arrivals = itertools.count()
+        super().__init__(size, listener)
         self._workers: dict[Connection, BaseProcess] = {}
         self._busy: dict[Connection, Job] = {}  # the longest under way first
         self._latest: dict[Connection, str] = {}
 
-    def submit(self, job: Job, urgency: float) -> None:
-        heapq.heappush(self._waiting, (-urgency, next(self._arrivals), job))
+    def _under_way(self) -> int:
+        return len(self._busy)
 
-    def run(self) -> None:
-        """Until all is done, or, once interrupted, until the jobs under way have wound up."""
-        try:
-            while (self._waiting or self._busy) and not self._listener.interrupted():
-                while self._waiting and len(self._busy) < self._size:
-                    self._start(heapq.heappop(self._waiting)[-1])
-                self._receive()
-            for pipe in self._busy:
-                _send(pipe, _STOP)
-            while self._busy:
-                self._receive()
-        finally:
-            for pipe in list(self._workers):
-                self._dismiss(pipe)
+    def _wind_up(self) -> None:
+        for pipe in self._busy:
+            _send(pipe, _STOP)
+
+    def close(self) -> None:
+        for pipe in list(self._workers):
+            self._dismiss(pipe)
 
     def _start(self, job: Job) -> None:
         message = pickle.dumps(job.work, pickle.HIGHEST_PROTOCOL)

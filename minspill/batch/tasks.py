@@ -1,19 +1,22 @@
 """The two steps of a batch: reading a file into tasks, and doing one task."""
 
+import os
 import pickle
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 from minspill import inputs
-from minspill.frontends.target import Diagnostic, Source, Target
+from minspill.frontends.target import Diagnostic, Solved, Source, Target
 from minspill.ir.options import Options
 from minspill.ir.problem import Problem
 from minspill.results import Failure, R
 from minspill.solver.budget import Budget
+from minspill.solver.kind import Summary
+from minspill.solver.kinds import kind_of
 
 T = TypeVar("T")
 
@@ -67,6 +70,9 @@ class Origin:
     options: Options
     assumptions: tuple[str, ...]
     _source: Source[Any] | None
+    _identity: bytes = field(default_factory=lambda: os.urandom(16))
+    # A worker gets a new copy with each task, and should not read the file again for each.
+    _last_read: ClassVar[dict[bytes, Source[Any]]] = {}
 
     @property
     def target(self) -> Target[Any] | None:
@@ -76,8 +82,19 @@ class Origin:
     def source(self) -> Source[Any]:
         if self._source is None:
             entry = inputs.entry_named(str(self.target_name))
-            self._source = inputs.read(entry, Path(self.label), self.options)
+            self._source = self._last_read.get(self._identity) or inputs.read(
+                entry, Path(self.label), self.options
+            )
+            Origin._last_read = {self._identity: self._source}
         return self._source
+
+    def summary(self, problem: Problem, answer: Any) -> Summary:
+        """With the figures that only the target knows."""
+        summary, target = kind_of(problem).summarize(problem, answer), self.target
+        if target is None or type(target).figures is Target.figures:  # spares reading the file
+            return summary
+        figures = target.figures(self.source, Solved(problem, answer), self.options)
+        return replace(summary, figures={**summary.figures, **figures})
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_source": None}
@@ -90,6 +107,8 @@ class Task:
     problem: Parcel[Problem]  # not yet prepared
     reading_seconds: float  # its share of the time that its file took
     brief: Any = None
+    key: str = ""  # in the journal, if there is one
+    saved: bytes | None = None  # what the journal holds under that key
 
 
 @dataclass(frozen=True)
@@ -104,6 +123,11 @@ class Verb(ABC, Generic[R]):
     """Picklable, since it goes to the workers with every task."""
 
     needs_named_function = True  # it is an error if `options.function` names nothing
+
+    @property
+    def journal_name(self) -> str | None:
+        """Tells its results from those of other verbs. None if they cannot be resumed."""
+        return None
 
     def briefs(self, request: Request, origin: Origin) -> Mapping[str, Any]:
         """What must be worked out for a whole file at once, by the problem's name."""
@@ -126,7 +150,7 @@ def origin_of(request: Request) -> Origin:
     return Origin(request.label, entry.name, options, source.assumptions, source)
 
 
-def read(verb: Verb[R], request: Request, listener: Listener) -> Reading:
+def read(verb: Verb[R], request: Request, keyed: bool, listener: Listener) -> Reading:
     label = request.label
     if listener.interrupted():
         return Reading()
@@ -137,14 +161,26 @@ def read(verb: Verb[R], request: Request, listener: Listener) -> Reading:
         source = origin.source
         share = (time.monotonic() - started) / max(1, len(source.problems))
         briefs = verb.briefs(request, origin)
+        tasks = [
+            Task(origin, p.name, Parcel(p), share, briefs.get(p.name)) for p in source.problems
+        ]
+        if keyed:
+            tasks = _with_keys(tasks, verb, request)
     except Exception as error:
         return Reading(failures=[Failure(label, None, error)])
     return Reading(
         origin,
-        [Task(origin, p.name, Parcel(p), share, briefs.get(p.name)) for p in source.problems],
+        tasks,
         [Failure(label, refusal.name, refusal.error) for refusal in source.refusals],
         source.warnings,
     )
+
+
+def _with_keys(tasks: list[Task], verb: Verb[R], request: Request) -> list[Task]:
+    from minspill.batch.journal import circumstances, digest  # few runs have a journal
+
+    shared = circumstances(request.label, request.options, verb.journal_name, request.given)
+    return [replace(task, key=digest(shared, task.problem.open())) for task in tasks]
 
 
 def do(verb: Verb[R], task: Task, listener: Listener) -> R | Failure:

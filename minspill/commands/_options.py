@@ -114,6 +114,16 @@ jobs = click.option(
     metavar="N",
     help="Work on N functions or files at once.",
 )
+cluster = click.option(
+    "--cluster", metavar="ADDRESS", help="Use the workers of this Dask scheduler, not --jobs."
+)
+resume = click.option(
+    "--resume",
+    type=PATH,
+    metavar="FILE",
+    help="Keep each result in FILE as it comes, and do not redo those that it has.",
+)
+batch = together(jobs, cluster, resume)
 problem = together(
     click.option(
         "--target",
@@ -165,6 +175,11 @@ def settings_from(values: Mapping[str, Any]) -> dict[str, Setting]:
 def options_from(values: Mapping[str, Any]) -> Options:
     given = {field.name: values[field.name] for field in fields(Options) if field.name in values}
     return Options(**given, settings=settings_from(values))
+
+
+def batch_from(values: Mapping[str, Any]) -> dict[str, Any]:
+    """The arguments of `supervised` that say where the work is done and kept."""
+    return {name: values[name] for name in ("jobs", "cluster", "resume") if name in values}
 
 
 def require_one_format(json_wanted: bool, csv_wanted: bool) -> None:

@@ -4,6 +4,7 @@ import signal
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, NoReturn
 
 import click
@@ -18,7 +19,12 @@ from minspill.terminal.text import plain
 
 @contextmanager
 def supervised(
-    *, jobs: int = 1, encode: bool = False, keep_answers: bool = False
+    *,
+    jobs: int = 1,
+    cluster: str | None = None,
+    resume: Path | None = None,
+    encode: bool = False,
+    keep_answers: bool = False,
 ) -> Iterator[Control]:
     """The first Ctrl-C winds the work up with its best answers; a second does not wait for that."""
     stop = threading.Event()
@@ -33,6 +39,8 @@ def supervised(
         with Progress() as progress:
             yield Control(
                 jobs=jobs,
+                cluster=cluster,
+                resume=resume,
                 keep_going=True,
                 interrupted=stop.is_set,
                 progress=progress.update,
@@ -57,6 +65,8 @@ def finish(report: Report[Any], lines: Iterable[str], code: ExitCode, *, as_json
                 click.echo(plain(f"{result.input}: warning: {result.name}: {text}"), err=True)
     for failure in report.failures:
         click.echo(plain(failure), err=True)
+    if resumed := sum(isinstance(result, Result) and result.resumed for result in report):
+        click.echo(f"minspill: {resumed:,} of {len(report):,} results were resumed", err=True)
     if report.interrupted:
         click.echo("minspill: interrupted; these are the best answers so far", err=True)
         code = ExitCode.INTERRUPTED

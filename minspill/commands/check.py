@@ -17,12 +17,13 @@ from minspill.terminal.verification import verdicts
 @click.argument("saved", type=shared.PATH, metavar="RESULT.json")
 @click.option("--strict", is_flag=True, help="Also fail if a claim could not be verified.")
 @shared.together(shared.function, shared.prove, shared.time_limit)
-@shared.together(shared.jobs, shared.as_json, shared.verbose, shared.target_options())
+@shared.together(
+    shared.jobs, shared.cluster, shared.as_json, shared.verbose, shared.target_options()
+)
 def command(
     inputs: tuple[Path, ...],
     saved: Path,
     strict: bool,
-    jobs: int,
     as_json: bool,
     verbose: bool,
     **values: Any,
@@ -32,7 +33,7 @@ def command(
     The result carries the options that it was solved with.
     """
     asked = shared.options_from(values)
-    with supervised(jobs=jobs) as control:
+    with supervised(**shared.batch_from(values)) as control:
         report = minspill.check(
             inputs,
             saved,

@@ -21,12 +21,11 @@ from minspill.terminal.comparison import comparison, csv_lines
 )
 @shared.together(shared.registers, shared.problem, shared.method, shared.prove)
 @shared.together(
-    shared.jobs, shared.as_json, shared.as_csv, shared.verbose, shared.target_options()
+    shared.batch, shared.as_json, shared.as_csv, shared.verbose, shared.target_options()
 )
 def command(
     inputs: tuple[Path, ...],
     answer: Path | None,
-    jobs: int,
     as_json: bool,
     as_csv: bool,
     verbose: bool,
@@ -35,7 +34,7 @@ def command(
     """Set the optimum beside heuristics and real allocators."""
     shared.require_one_format(as_json, as_csv)
     options = shared.options_from(values)
-    with supervised(jobs=jobs, encode=as_json) as control:
+    with supervised(**shared.batch_from(values), encode=as_json) as control:
         report = minspill.compare(inputs, options, answer=answer, control=control)
     lines = csv_lines(report) if as_csv else comparison(report, verbose=verbose)
     finish(report, lines, code_for(report), as_json=as_json)

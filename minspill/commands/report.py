@@ -24,20 +24,19 @@ from minspill.terminal.text import counted, plain
 )
 @click.option("--no-sweep", is_flag=True, help="Leave that chart out.")
 @shared.together(shared.registers, shared.problem, shared.method, shared.prove)
-@shared.together(shared.jobs, shared.as_json, shared.target_options())
+@shared.together(shared.jobs, shared.cluster, shared.as_json, shared.target_options())
 def command(
     inputs: tuple[Path, ...],
     output: Path,
     sweep: int | range | None,
     no_sweep: bool,
-    jobs: int,
     as_json: bool,
     **values: Any,
 ) -> None:
     """Draw the answer on one page that needs no network."""
     counts = () if no_sweep else [sweep] if isinstance(sweep, int) else sweep
     options = shared.options_from(values)
-    with supervised(jobs=jobs, encode=as_json) as control:
+    with supervised(**shared.batch_from(values), encode=as_json) as control:
         report = minspill.report(inputs, options, output=output, counts=counts, control=control)
     lines = [plain(f"{output}: {counted(len(report), 'problem')}")] if report.results else []
     finish(report, lines, code_for(report), as_json=as_json)

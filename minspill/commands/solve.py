@@ -18,12 +18,11 @@ from minspill.terminal import comparison, summary, sweep
 )
 @shared.together(shared.register_counts, shared.problem, shared.method, shared.prove)
 @shared.together(
-    shared.jobs, shared.as_json, shared.as_csv, shared.verbose, shared.target_options()
+    shared.batch, shared.as_json, shared.as_csv, shared.verbose, shared.target_options()
 )
 def command(
     inputs: tuple[Path, ...],
     output: Path | None,
-    jobs: int,
     as_json: bool,
     as_csv: bool,
     verbose: bool,
@@ -38,7 +37,7 @@ def command(
     if counts and output:
         raise click.UsageError("-o needs one number of registers, not a range")
     options = shared.options_from(values)
-    with supervised(jobs=jobs, encode=as_json) as control:
+    with supervised(**shared.batch_from(values), encode=as_json) as control:
         if counts:
             report = minspill.sweep(inputs, counts, options, control=control)
         else:

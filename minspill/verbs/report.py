@@ -68,7 +68,7 @@ class Illustrate(Verb[Chapter]):
         if origin.target and result.answer is not None:
             solved = Solved(result.problem, result.answer)
             maps = dict(origin.target.memory_maps(origin.source, solved, origin.options))
-        return Chapter(self.compare.delivered(result), chapter(Subject(result, sweep, maps)))
+        return Chapter(self.compare.delivered(task, result), chapter(Subject(result, sweep, maps)))
 
 
 def write_report(

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from minspill.batch.tasks import Task, Verb
-from minspill.ir.errors import InternalError
+from minspill.ir.errors import InputError, InternalError, Rejected
 from minspill.result_json import encoding_of
 from minspill.results import Result
 from minspill.solver import prove
@@ -21,11 +21,15 @@ class Solve(Verb[Result]):
     encode: bool = False
     explain_infeasible: bool = True
 
-    def do(self, task: Task, budget: Budget) -> Result:
-        return self.delivered(self.result(task, budget))
+    @property
+    def journal_name(self) -> str | None:
+        return f"{type(self).__name__} {self.explain_infeasible}"
 
-    def delivered(self, result: Result) -> Result:
-        if self.encode:
+    def do(self, task: Task, budget: Budget) -> Result:
+        return self.delivered(task, _resumed(task) or self.result(task, budget))
+
+    def delivered(self, task: Task, result: Result) -> Result:
+        if self.encode or task.key:
             result = replace(result, encoding=encoding_of(result))
         return result if self.keep_answers else replace(result, problem=None, answer=None)
 
@@ -45,6 +49,30 @@ class Explain(Solve):
     def result(self, task: Task, budget: Budget) -> Result:
         found = explanation_of(task, budget)
         return _timed(_explained(_solved(task, budget), found), budget)
+
+
+def _resumed(task: Task) -> Result | None:
+    """What the journal holds, if it is whole and its allocation passes the checker again."""
+    if task.saved is None:
+        return None
+    from minspill.batch.journal import reusable  # few runs have a journal
+
+    options, raw = task.origin.options, task.problem.open()
+    kind = kind_of(raw)
+    problem, answer = kind.prepare(raw, options), None
+    try:
+        result = reusable(task.saved, options)
+        if result is None or result.encoding is None:
+            return None
+        if result.encoding.allocation is not None:
+            answer = kind.decode(problem, result.encoding.allocation)
+        cost = None if answer is None else kind.checked_cost(problem, answer, options)
+    except (InputError, Rejected, ValueError):
+        return None
+    outcome = Outcome(answer, cost, result.lower_bound, result.status == "infeasible")
+    if (cost, outcome.status) != (result.cost, result.status):
+        return None
+    return replace(result, problem=problem, answer=answer)
 
 
 def _explained(result: Result, found: Explanation) -> Result:
@@ -70,7 +98,7 @@ def _solved(task: Task, budget: Budget) -> Result:
     warnings: tuple[str, ...] = ()
     if options.prove:
         outcome, warnings = prove.confirm(kind, problem, outcome, options, budget)
-    summary = Summary() if outcome.answer is None else kind.summarize(problem, outcome.answer)
+    summary = Summary() if outcome.answer is None else task.origin.summary(problem, outcome.answer)
     return replace(
         _blank(task),
         instructions=kind.size(problem),

@@ -71,6 +71,46 @@ def test_a_console_without_unicode_is_no_obstacle():
     assert "optimal, cost 5" in done.out
 
 
+@pytest.mark.parametrize("verb", ["solve", "explain", "compare", "report -o page.html"])
+def test_names_are_escaped_where_the_console_cannot_print_them(verb):
+    Path("\u2603.spill").write_text(samples.PROGRAM.replace("tight", '"\u2603"'), encoding="utf-8")
+    done = spawn(*verb.split(), "\u2603.spill", "\u2604.col", PYTHONIOENCODING="cp437")
+    assert done.code == 2 and done.err.endswith("\\u2604.col: error: no such file or directory\n")
+    assert done.out.isascii() and ("\\u2603" in done.out or "report" in verb)
+
+
+def test_nothing_needs_fork_resource_or_an_alarm():
+    Path("sitecustomize.py").write_text(
+        "import os, signal, sys\n"
+        "sys.modules['resource'] = None\n"
+        "for module, name in (os, 'fork'), (signal, 'SIGALRM'), (signal, 'alarm'):\n"
+        "    vars(module).pop(name, None)\n"
+        "open(f'seen-{os.getpid()}', 'w').close()\n"
+    )
+    path = os.pathsep.join([str(Path.cwd()), *sys.path])
+    files = ["program.spill", "pentagon.col"]
+    done = spawn("solve", *files, "--registers=2", "-j2", "--json", PYTHONPATH=path)
+    assert [result["cost"] for result in done.results] == [2, 0, 1]
+    assert len(list(Path().glob("seen-*"))) >= 3  # each worker started afresh
+
+
+@pytest.mark.skipif(os.name != "posix", reason="limits the size of files")
+@pytest.mark.parametrize("verb", ["solve", "report", "export --as spill"])
+@pytest.mark.parametrize("handler", ["SIG_DFL", "SIG_IGN"])
+def test_a_kill_or_a_full_disk_in_mid_write_leaves_the_old_output(verb, handler):
+    script = (
+        "import resource, signal; from minspill.cli import main\n"
+        f"signal.signal(signal.SIGXFSZ, signal.{handler})\n"
+        "resource.setrlimit(resource.RLIMIT_CORE, (0, 0))\n"
+        "resource.setrlimit(resource.RLIMIT_FSIZE, (50, 50)); main()"
+    )
+    Path("out").write_text("old")
+    done = spawn(*verb.split(), "program.spill", "-oout", program=(sys.executable, "-Bc", script))
+    drafts = [draft.stat().st_size for draft in Path().glob(".out.*")]
+    assert (done.code, drafts) == ((-signal.SIGXFSZ, [50]) if handler == "SIG_DFL" else (2, []))
+    assert Path("out").read_text() == "old"
+
+
 @pytest.mark.parametrize("jobs", [1, 2])
 def test_a_bad_file_does_not_stop_the_rest(jobs):
     Path("bad.col").write_text("p edge 2 1\ne 1 9\n")

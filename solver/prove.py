@@ -73,9 +73,8 @@ def _relaxations(
     budget.require_time()
     relaxed = kind.relaxed_model(problem, options, budget)
     if certificate and relaxed:
-        yield _with_only(
-            relaxed, [row for row in relaxed.rows if label(row.tag) in certificate.multipliers]
-        )
+        used = set(certificate.multipliers).union(*(case.changes for case in certificate.cases))
+        yield _with_only(relaxed, [row for row in relaxed.rows if label(row.tag) in used])
     if relaxed:
         yield relaxed
 

@@ -10,6 +10,7 @@ from minspill.models.program.flow import Flow
 from minspill.solver.budget import Budget
 from minspill.solver.kind import Explanation
 from minspill.solver.program.explain import enlarging, repairs
+from minspill.solver.program.explain.configurations import with_shortfall
 from minspill.solver.program.explain.conflict import find_conflict
 from minspill.solver.program.explain.diagnosis import describe
 from minspill.solver.program.explain.fitting import fits
@@ -22,7 +23,7 @@ def explain(function: Function, options: Options, budget: Budget) -> Explanation
     """
     flow = unspilled = Flow(prepare(function, Options(spill=False)))
     if overfull_station(flow) is None and (fitting := fits(flow.function, budget)) is not False:
-        return Explanation(fitting)
+        return with_shortfall(Explanation(fitting), unspilled)
     spill = None
     for question in _with_more_tiers(function):
         spill, hopeless = repairs.fewest_spills(question, unspilled, budget.share(0.4))
@@ -38,7 +39,7 @@ def explain(function: Function, options: Options, budget: Budget) -> Explanation
         enlarging.add_registers(flow, core, budget),
     )
     conflict = describe(flow, core, options.registers)
-    return Explanation(False, conflict, tuple(filter(None, found)))
+    return with_shortfall(Explanation(False, conflict, tuple(filter(None, found))), unspilled)
 
 
 def _with_more_tiers(function: Function) -> list[Function]:

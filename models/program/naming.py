@@ -32,7 +32,8 @@ class Stay:
 def applies(flow: Flow) -> bool:
     machine = flow.machine
     has_hazards = machine.ports or machine.slow or machine.state_registers
-    return not has_hazards and all(
+    has_hosts = any(tier.hosts for tier in machine.tiers)
+    return not (has_hazards or has_hosts) and all(
         strand.value.splittable and not strand.register_class.moves for strand in flow.strands
     )
 

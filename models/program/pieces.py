@@ -43,19 +43,6 @@ class Cutting:
     arcs: list[Arc] = field(default_factory=list)
 
 
-def counted_copies(flow: Flow, family: list[Strand], forks: set[Strand]) -> int:
-    """With moves, a second copy is free, so one is counted. Without, each is a load."""
-    register_class = family[0].register_class
-    if register_class.moves:
-        return 1
-    extra = sum(len(register_class.registers) for strand in family if strand in forks)
-    for strand in family:
-        for step, copies, consumed in needs(flow, strand):
-            extra += max(0, copies - 1) + (consumed > 0 and strand.last > 2 * step)
-            extra += consumed > 0 and strand.last == 2 * step and strand.child is not None
-    return max(1, min(1 + extra, len(register_class.registers)))
-
-
 class Cutter:
     def __init__(self, flow: Flow) -> None:
         self.flow = flow

@@ -18,6 +18,7 @@ class Plan:
     # A strand that is absent is in a register throughout. A deleted definition is not resident.
     resident: dict[Strand, list[Range]] = field(default_factory=dict)
     saved: dict[Strand, dict[Home, list[Range]]] = field(default_factory=dict)
+    copies: dict[tuple[Strand, int], int] = field(default_factory=dict)  # by station, if several
     in_memory: set[Ref] = field(default_factory=set)  # operands that are slots
     evicted: set[str] = field(default_factory=set)  # unsplittable values whose home is no register
     registers: dict[str, str] = field(default_factory=dict)  # chosen in advance, by value
@@ -47,7 +48,10 @@ def plan_of(residency: Residency, values: Sequence[int]) -> Plan:
         ranges: list[Range] = []
         joined = False
         for piece in pieces:
-            resident = value_of(piece.resident, values) > 0
+            copies = value_of(piece.resident, values)
+            for station in range(piece.first, piece.last + 1) if copies > 1 else ():
+                plan.copies[strand, station] = copies
+            resident = copies > 0
             if resident and joined:
                 ranges[-1] = (ranges[-1][0], piece.last)
             elif resident:

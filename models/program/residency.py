@@ -13,9 +13,10 @@ from minspill.ir.program.function import Access
 from minspill.models.program import capacity
 from minspill.models.program.capacity import Crowd, Limit, Load, Tenancy
 from minspill.models.program.configuration import Configurations, cut_everywhere
+from minspill.models.program.copies import counted_copies
 from minspill.models.program.flow import Flow, Ref, Strand
 from minspill.models.program.merging import Merger
-from minspill.models.program.pieces import Arc, Cutter, Piece, counted_copies
+from minspill.models.program.pieces import Arc, Cutter, Piece
 from minspill.models.program.pressure import Bank, banks, demanded, loses_shape
 from minspill.models.program.terms import ONE, ZERO, Rows, Term
 from minspill.models.program.transitions import Transitions
@@ -51,7 +52,7 @@ class Residency:
         self.assumed: list[Term] = []
         self.reconfigures: dict[Gap, Term] = {}
 
-        copies = self._copies()
+        copies = counted_copies(flow)
         self._saturated: set[Bank] = set()
         limits = {bank: self._limits(bank, copies, saturated) for bank in banks(flow)}
         pressed = self._pressed(limits, copies)
@@ -82,16 +83,6 @@ class Residency:
             self._arc_rows(arc)
 
     # Which strands need variables, and where
-
-    def _copies(self) -> dict[Strand, int]:
-        flow = self.flow
-        forks = {s for each in flow.crossings for s, ends in each.links.items() if len(ends) > 1}
-        return {
-            strand: most
-            for family in flow.families
-            for most in (counted_copies(flow, family, forks),)
-            for strand in family
-        }
 
     def _limits(self, bank: Bank, copies: dict[Strand, int], saturated: bool) -> list[Limit]:
         """Where the bank would overflow if nothing were spilled."""

@@ -1,7 +1,7 @@
 """What it costs, and what it takes, for a content's residency to change between two pieces."""
 
 from minspill.models.program.flow import Flow, Home, Strand
-from minspill.models.program.pieces import Arc
+from minspill.models.program.pieces import Arc, Piece
 from minspill.models.program.terms import ONE, ZERO, Rows, Term
 
 
@@ -12,6 +12,7 @@ class Transitions:
         self.priced = objective == "traffic"
         self.spilled: dict[str, Term] = {}  # when values are counted: by slot group
         self._rises: dict[tuple[Term, Term], int] = {}
+        self._made: dict[Piece, Term] = {}
         self._stations: dict[tuple[Term, Term], int] = {}
 
     def is_spilled(self, group: str) -> Term:
@@ -98,7 +99,23 @@ class Transitions:
         for target in arc.targets:
             for home, saved in target.saved.items():
                 rows.cover(("store", *tag), [source.saved.get(home, ZERO), stores[home]], [saved])
+            if target.saved and strand.recipe and strand.value.splittable:
+                supply = [self._is_made(source), fetches[-1]]
+                rows.cover(("made", *tag), supply, [self._is_made(target)])
         return list(stores.values())
+
+    def _is_made(self, piece: Piece) -> Term:
+        """Whether a content is anywhere. It keeps a fraction from being stored many times over."""
+        if piece.least or not piece.strand.recipe:
+            return ONE
+        if not piece.saved:
+            return piece.resident
+        if piece not in self._made:
+            self._made[piece] = made = self.rows.model.variable()
+            self.rows.cover(("made", piece.first), [piece.resident, *piece.saved.values()], [made])
+            for saved in piece.saved.values():
+                self.rows.cover(("made", piece.first), [made], [saved])
+        return self._made[piece]
 
     def _fetch(self, price: int, most: int) -> Term:
         return self.rows.model.variable(price * self.priced, most)

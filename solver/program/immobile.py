@@ -5,18 +5,19 @@ from contextlib import suppress
 from dataclasses import replace
 from random import Random
 
-from minspill.ir.program.allocation import Allocation
+from minspill.ir.program.allocation import Allocation, Place
 from minspill.models.linear import Model
-from minspill.models.program.flow import Flow
+from minspill.models.program.flow import Flow, Ref
+from minspill.models.program.layout import Layout, OwnSlots, Snapshot
 from minspill.models.program.naming import Choice, Naming, applies
 from minspill.models.program.plan import Plan, plan_of
 from minspill.models.program.residency import Residency
 from minspill.models.program.terms import value_of
 from minspill.solver import cpsat
 from minspill.solver.budget import Budget
-from minspill.solver.program.assign import finish, layout_of
+from minspill.solver.program.assign import finish
 from minspill.solver.program.bridge import Unrealisable
-from minspill.solver.program.masks import Span
+from minspill.solver.program.slots import numbered_slots
 
 _REDRAWS = 3
 _NAMING = "linearization_level: 0 optimize_with_core: true max_deterministic_time: 0.2"
@@ -31,7 +32,7 @@ def allocations(flow: Flow, plan: Plan, budget: Budget) -> Iterator[Allocation]:
         found = cpsat.minimize(naming.model, budget, parameters=_NAMING)
         with suppress(Unrealisable):
             if found.values is not None:
-                yield finish(flow, layout_of(flow, each, _spans(naming, found.values)), each)
+                yield finish(flow, _layout(naming, found.values), each)
 
 
 def _plans(flow: Flow, plan: Plan, budget: Budget) -> Iterator[Plan]:
@@ -60,22 +61,18 @@ def _favouring_short_stays(residency: Residency, plan: Plan, random: Random) -> 
     return replace(model, costs=costs, uppers=uppers)
 
 
-def _spans(naming: Naming, values: Sequence[int]) -> list[Span]:
-    colours = {each.name: number for number, each in enumerate(naming.flow.machine.registers)}
-
+def _layout(naming: Naming, values: Sequence[int]) -> Layout:
     def chosen(choice: Choice) -> list[str]:
         return [register for register, term in choice.items() if value_of(term, values)]
 
-    spans = []
-    for stay in naming.stays:
-        strand = stay.strand
-        refs = [
-            ref
-            for ref in strand.refs
-            if ref in naming.operands
-            and stay.first <= 2 * ref.step + (ref == strand.birth) <= stay.last
-        ]
-        for register in chosen(stay.registers):
-            operands = [ref for ref in refs if register in chosen(naming.operands[ref])]
-            spans.append(Span(strand, stay.first, stay.last, operands, colour=colours[register]))
-    return spans
+    stations = [
+        Snapshot({r: s for s, stay in stays.items() for r in chosen(stay.registers)}, {}, {})
+        for stays in naming.at
+    ]
+    operands: dict[Ref, Place] = {ref: chosen(each)[0] for ref, each in naming.operands.items()}
+    own_slots = OwnSlots()
+    for span, home, slot in numbered_slots(naming.flow, naming.plan, own_slots):
+        operands.update(dict.fromkeys(span.operands, slot))
+        for station in stations[span.first : span.last + 1]:
+            station.slots[slot] = (span.strand, home)
+    return Layout(stations, operands, {}, own_slots)

@@ -19,10 +19,10 @@ from minspill.models.program.residency import Objective, Residency
 from minspill.solver import smt
 from minspill.solver.budget import Budget, OutOfTime
 from minspill.solver.kind import Outcome, Proof
-from minspill.solver.program import exact
+from minspill.solver.program import exact, immobile
 from minspill.solver.program.assign import assign
 from minspill.solver.program.bridge import Unrealisable
-from minspill.solver.program.eviction import quick_plan
+from minspill.solver.program.eviction import evicting, quick_plan
 from minspill.solver.program.moves import with_fewer_moves
 from minspill.solver.program.relaxation import CREDITS, credits_model, relax
 
@@ -98,7 +98,10 @@ class _Search:
             self.offer(assign(self.flow, plan))
 
     def follow_quick_plan(self) -> None:
-        self.follow(quick_plan(self.flow))
+        with suppress(Unrealisable):
+            self.follow(quick_plan(self.flow))
+            if self.best is None:
+                self.follow(evicting(self.flow, self.flow.strands))
 
     def relax_and_assign(self) -> bool:
         """Stages 1 and 2. False if the relaxation has no solution."""
@@ -114,6 +117,9 @@ class _Search:
             self.place_cheaply(relaxation.spilled)
             return True
         self.follow(relaxation.plan)
+        named = immobile.allocations(self.flow, relaxation.plan, self.budget)
+        while not self.closed and (allocation := next(named, None)):
+            self.offer(allocation)
         if not self.closed and (
             allocation := exact.name_registers(self.flow, relaxation.plan, self.bound, self.budget)
         ):

@@ -143,12 +143,20 @@ def check(
 
 
 def export(
-    what: Input, form: str, options: Options = _DEFAULTS, **keywords: Unpack[Keywords]
+    what: Input,
+    form: str,
+    options: Options = _DEFAULTS,
+    *,
+    relaxed: bool = False,
+    **keywords: Unpack[Keywords],
 ) -> str:
-    """The exact model as `mps`, `lp` or `smt2`, the conflict graph as `col`, or `spill` text."""
+    """The exact model as `mps`, `lp` or `smt2`, the conflict graph as `col`, or `spill` text.
+
+    `relaxed` asks for the small model that gives the lower bound instead.
+    """
     options = _merged(options, keywords)
     subject = Path(what) if isinstance(what, str | os.PathLike) else what
-    return exported(Request(subject, options), form)
+    return exported(Request(subject, options), form, relaxed=relaxed)
 
 
 def report(

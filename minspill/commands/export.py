@@ -22,14 +22,17 @@ from minspill.verbs.write import refuse_overwriting, save
     required=True,
     help="The exact model (mps, lp, smt2), the conflict graph (col), or the problem (spill).",
 )
+@click.option(
+    "--relaxed", is_flag=True, help="The small model that gives the lower bound, not the exact one."
+)
 @click.option("-o", "--output", type=shared.PATH, metavar="FILE", help="Write here, not to stdout.")
 @shared.together(shared.registers, shared.problem, shared.target_options())
-def command(source: Path, form: str, output: Path | None, **values: Any) -> None:
+def command(source: Path, form: str, relaxed: bool, output: Path | None, **values: Any) -> None:
     """Write the model or the problem for another tool."""
     if output:
         refuse_overwriting(source, output)
     try:
-        text = minspill.export(source, form, shared.options_from(values))
+        text = minspill.export(source, form, shared.options_from(values), relaxed=relaxed)
     except OutOfTime:
         click.echo("minspill: time ran out while the model was built; raise --time-limit", err=True)
         raise click.exceptions.Exit(ExitCode.OUT_OF_TIME) from None

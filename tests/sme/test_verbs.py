@@ -79,7 +79,8 @@ def test_compare_runs_mlirs_allocator():
     need_tool("mlir-opt-22")
     # Two tiles, each with a zero, 32 products and 16 slice stores, at four transfers of 16 slices.
     assert linear_scan(result("compare", BLOCK))["cost"] == 2 * (1 + 32 + 16) * 4 * 16
-    assert linear_scan(result("compare", BLOCK, "--minimize", "values"))["cost"] == 2
+    # Those two, and the one that leaves tile 0 for each of their ops.
+    assert linear_scan(result("compare", BLOCK, "--minimize", "values"))["cost"] == 3
 
 
 def test_compare_reports_mlirs_failure_for_that_function_alone(tmp_path):

@@ -77,6 +77,8 @@ class Change:
     subjects: tuple[str, ...]
     message: str
     problem: Problem  # not yet prepared
+    spilling: bool = False  # it may spill to fit, even under `explain` or `--no-spill`
+    sufficient: bool = False  # if it fits, the changes after it are needless
 
 
 @dataclass(frozen=True)

@@ -27,6 +27,7 @@ COMMANDS = {
     "report": "Draw the answer on one page that needs no network.",
     "atoms": "Write each gen/auto_reg.h of a PlayStation atom project.",
     "cc": "Compile C to a RISC-V program on minspill's allocation.",
+    "link": "Put assembled QPU code into a VC4C module.",
 }
 
 

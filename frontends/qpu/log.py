@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from minspill.frontends.qpu import grammar
 from minspill.frontends.qpu.code import Line, Run, Unreadable
+from minspill.frontends.qpu.setups import ROWS
 from minspill.ir.errors import InputError, Location
 
 MAX_INSTRUCTIONS = 200_000
@@ -28,6 +29,10 @@ class Log:
     scratch_rows: int  # from row 0 up
     other_rows: int | None  # from the last row down; None if the log does not say
     aftermath: str  # the lines after the listing
+
+    @property
+    def free_rows(self) -> int:
+        return max(ROWS - self.scratch_rows - (self.other_rows or 0), 0)
 
 
 def read_log(file: str, text: str) -> Log:

@@ -58,6 +58,12 @@ class Kernel:
         """Its instructions, with literals legalised and delay slots added."""
         return sum(len(piece.lines) + DELAY_SLOTS * bool(piece.branch) for piece in self.pieces)
 
+    @property
+    def doubts(self) -> dict[int, str]:
+        """What the listing lost in printing, by line."""
+        lines = (line for piece in self.pieces for line in piece.lines)
+        return {line.number: line.doubt for line in lines if line.doubt}
+
 
 def lower(log: Log, name: str, options: Options) -> Kernel:
     pieces = pieces_of(log)
@@ -182,7 +188,8 @@ def _operands(step: Step, line: Line) -> Iterator[Operand]:
         sides = writes.get(name, ANYWHERE)
         if name in step.keeps:
             within = _class(sides & reads.get(name, ANYWHERE), name)
-            yield Operand(name, Access.MODIFY, within, settled=name in rotated)
+            blind = name not in step.reads
+            yield Operand(name, Access.MODIFY, within, settled=name in rotated, blind=blind)
         else:
             yield Operand(name, Access.DEF, _class(sides, name))
     for name in step.reads:

@@ -91,11 +91,10 @@ class Room:
 
 
 def room_for(log: Log, options: Options, *, scratch_is_locked: bool, has_parameters: bool) -> Room:
-    unused = max(ROWS - log.scratch_rows - (log.other_rows or 0), 0)
     if log.other_rows is None and "vpm_rows" not in options.settings:
         cause = "no `VPM usage` line says which rows are free; keep that line, or give --vpm-rows"
         raise InputError(Location(log.file), cause)
-    free = _number(options, "vpm_rows", unused, 0, ROWS)
+    free = _number(options, "vpm_rows", log.free_rows, 0, ROWS)
     tiers = str(options.settings.get("tiers", ",".join(TIERS))).replace(",", " ").split()
     if unknown := [name for name in tiers if name not in (*TIERS, "none")]:
         cause = f"no tier {unknown[0]!r}; there are {', '.join(TIERS)}, or none"

@@ -84,7 +84,8 @@ def encode(text: str) -> int:
         shape = int(length) % 16 << 20 | int(rows) % 16 << 16 | step % 16 << 12
         return 1 << 31 | mode << 28 | shape | (way == "v") << 11 | _corner(y, x)
     if found := _STRIDE.fullmatch(text):
-        return (0x9000_0000 if found[1] == "r" else 0xC000_0000) | int(found[2]) % 2**16
+        # VC4C always sets a store's block mode, bit 16, and does not print it.
+        return (0x9000_0000 if found[1] == "r" else 0xC001_0000) | int(found[2]) % 2**16
     raise Unreadable(f"cannot read the set-up word {text}")
 
 

@@ -65,6 +65,7 @@ _OPERAND: Attributes = {
     "modify": ("modify", True),
     "early": ("early", True),
     "settled": ("settled", True),
+    "blind": ("blind", True),
     "tied": ("tied", lambda line: line.integer() if line.peek().isdecimal() else line.name()),
     "memory": ("tier", Line.name),
     "cost": ("cost", Line.integer),
@@ -281,8 +282,8 @@ def _operand(line: Line, access: Access, index: int, ties: dict[int, int | str])
     if memory and "tier" not in memory:
         line.fail("cost and only belong to a memory=TIER")
     in_memory = InMemory(**memory) if memory else None
-    early, settled = "early" in attributes, "settled" in attributes
-    return Operand(value, access, within, early=early, memory=in_memory, settled=settled)
+    flags = {flag: attributes.get(flag, False) for flag in ("early", "settled", "blind")}
+    return Operand(value, access, within, memory=in_memory, **flags)
 
 
 def _tied_index(line: Line, operands: list[Operand], tie: int | str) -> int:

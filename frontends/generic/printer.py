@@ -233,7 +233,7 @@ def _instruction(instruction: Instruction) -> str:
 def _operand(operand: Operand, operands: Sequence[Operand], implied: Access) -> str:
     text = spell(operand.value) + ("" if operand.within is None else f"@{spell(operand.within)}")
     memory = operand.memory
-    flagged = operand.early or operand.settled
+    flagged = operand.early or operand.settled or operand.blind
     if operand.access is implied and operand.tied is None and not (flagged or memory):
         return text
     return text + _attributes(
@@ -242,6 +242,7 @@ def _operand(operand: Operand, operands: Sequence[Operand], implied: Access) -> 
         tied=None if operand.tied is None else _tie(operand.tied, operands),
         early=operand.early,
         settled=operand.settled,
+        blind=operand.blind,
         memory=spell(memory.tier) if memory else None,
         cost=memory.cost if memory and memory.cost else None,
         only=memory.only if memory else None,

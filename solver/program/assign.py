@@ -30,7 +30,7 @@ def assign(flow: Flow, plan: Plan) -> Allocation:
     wishes = register_wishes(flow, plan, masks)
     if len(flow.shapes) > 1:
         masks.palettes = shapes.palettes(flow, plan, wishes.spans)
-    spans = _coloured_spans(masks, wishes)
+    spans, plan = _coloured_spans(masks, wishes, plan)
     own_slots = OwnSlots()
     saved = numbered_slots(flow, plan, own_slots)
     registers = _sweep(
@@ -62,7 +62,7 @@ def finish(flow: Flow, layout: Layout, plan: Plan) -> Allocation:
     return with_waits(flow.function, allocation_of(flow, layout))
 
 
-def _coloured_spans(masks: Masks, wishes: Wishes) -> list[Span]:
+def _coloured_spans(masks: Masks, wishes: Wishes, plan: Plan) -> tuple[list[Span], Plan]:
     """Greedy colouring, which is the answer if it is complete and otherwise guides the walk."""
     for span in wishes.spans:
         span.allowed = masks.allowed(span)
@@ -71,8 +71,8 @@ def _coloured_spans(masks: Masks, wishes: Wishes) -> list[Span]:
     colourer.colour_homes()
     colourer.colour_all()
     if sides is None and all(span.colour is not None for span in wishes.spans):
-        return wishes.spans
-    return walk(masks, wishes, Outlook(masks, wishes, colourer.taken, sides))
+        return wishes.spans, plan
+    return walk(masks, wishes, Outlook(masks, wishes, colourer.taken, sides), plan)
 
 
 def _across_blocks(masks: Masks, wishes: Wishes, sides: Sides) -> Wishes:

@@ -6,8 +6,9 @@ from functools import reduce
 from itertools import groupby
 from operator import or_
 
+from minspill.models.graph.instance import members_of
 from minspill.models.program.flow import Flow
-from minspill.solver.program.masks import Span, colours_in
+from minspill.solver.program.masks import Span
 from minspill.solver.program.spans import Wishes
 
 
@@ -104,7 +105,7 @@ class Colourer:
                 if other.colour is not None and mask >> other.colour & 1:
                     gains[other.colour] = gains.get(other.colour, 0) + weight
         best = max(gains.values(), default=0)
-        options = [colour for colour, gain in gains.items() if gain == best] or colours_in(mask)
+        options = [colour for colour, gain in gains.items() if gain == best] or members_of(mask)
         colour = min(options, key=lambda colour: self.rank(spans[0], colour))
         blocked, taken = self.blocks[colour], self.taken
         for span in spans:

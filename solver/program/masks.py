@@ -1,11 +1,12 @@
 """Sets of registers as bit masks, and which of them suit a span."""
 
 from bisect import bisect_left
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import accumulate
 
+from minspill.models.graph.instance import members_of
 from minspill.models.program.flow import Flow, Ref, Strand
 
 
@@ -26,13 +27,6 @@ class Span:
     at_home: bool = False  # an unsplittable value in its register
 
 
-def colours_in(mask: int) -> Iterator[int]:
-    while mask:
-        lowest = mask & -mask
-        yield lowest.bit_length() - 1
-        mask ^= lowest
-
-
 class Masks:
     """A register's colour is its position in the machine."""
 
@@ -50,7 +44,7 @@ class Masks:
         self.quick = self.of(self.colour) & ~(self.slow | self.ported)
         self.rivals = [0] * len(self.colour)  # the other registers on the same ports
         for port in self.ports:
-            for colour in colours_in(port):
+            for colour in members_of(port):
                 self.rivals[colour] |= port & ~(1 << colour)
         self.palettes: list[dict[str, str]] | None = None  # each station's shapes, by register
         self._within: dict[tuple[str, str | None], int] = {}
@@ -75,7 +69,7 @@ class Masks:
 
     def operand(self, strand: Strand, ref: Ref) -> int:
         mask = self.within(strand, self.flow.operand(ref).within)
-        if self.slow and strand.birth and ref != strand.birth:
+        if self.slow and strand.birth and ref != strand.birth and not self.flow.operand(ref).blind:
             is_glued = self.flow.steps[ref.step].run_first <= strand.birth.step
             if is_glued and self.is_adjacent(strand.birth.step, ref.step):
                 return mask & ~self.slow  # no wait could go between

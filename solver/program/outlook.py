@@ -1,9 +1,12 @@
 """What a register would cost a content later on: an estimate, in inserted instructions."""
 
 from bisect import bisect_left
+from collections.abc import Iterator
 from functools import reduce
+from itertools import islice
 from operator import or_
 
+from minspill.models.program.flow import Ref
 from minspill.solver.program.masks import Masks, Span
 from minspill.solver.program.sides import Sides
 from minspill.solver.program.spans import Stay, Wishes
@@ -45,7 +48,6 @@ class Outlook:
         self.aims: dict[Stay, int] = {}  # hints that replace those of the last keepers
         self.unused = masks.taxed & ~reduce(or_, set(reserved))
         self._pins: dict[tuple[Stay, int], int] = {}
-        self._fetching = {stay.first for stay in wishes.stays if stay.first % 2 == 0}
 
     def pin(self, stay: Stay, station: int, colour: int) -> None:
         """At its first or last station, it can be nowhere else."""
@@ -88,34 +90,40 @@ class Outlook:
             add(prices, taken & ~own, MOVE / len(_HORIZONS))
             start = end
         add(prices, self.reserved[last] & ~own, MOVE / len(_HORIZONS))
-        index = bisect_left(stay.reads, (station + 1) // 2, key=lambda read: read.step)
-        reads = [read for read in stay.reads[index : index + _READS_AHEAD] if 2 * read.step <= last]
-        for read in reads:
-            add(prices, ~masks.operand(stay.strand, read), MOVE)
+        for owner, read in islice(_reads_ahead(stay, station), _READS_AHEAD):
+            if own and 2 * read.step > last:
+                break
+            add(prices, ~masks.operand(owner.strand, read), MOVE)
+            if self.sides:
+                self._price_read(prices, self.sides, owner, read, station)
         if self.sides:
-            self._price_banks(prices, self.sides, stay, station, [read.step for read in reads])
+            self._price_side(prices, self.sides, stay, station)
 
     def _price_first_use(self, prices: Prices) -> None:
         if self.unused:
             add(prices, self.unused, NEGLIGIBLE)
             add(prices, self.unused & self.masks.withheld, _UNPAID)
 
-    def _price_banks(
-        self, prices: Prices, sides: Sides, stay: Stay, station: int, steps: list[int]
-    ) -> None:
-        masks, side = self.masks, sides.of.get(stay, -1)
+    def _price_side(self, prices: Prices, sides: Sides, stay: Stay, station: int) -> None:
+        side = sides.of.get(stay, -1)
         add(prices, ~side, _GUESS)
-        if side != masks.quick:
+        if side != self.masks.quick:
             rent = min(_MOST_RENT, _QUICK_RENT * (sides.end_of[stay] - station))
-            add(prices, masks.quick, NEGLIGIBLE + rent)
-        if steps and 2 * steps[0] == station:
-            add(prices, masks.slow & ~stay.mask, WAIT)
-        elif steps and station == stay.first and masks.is_adjacent(station // 2, steps[0]):
-            add(prices, masks.slow, WAIT * (2 * steps[0] not in self._fetching))
-        for step in dict.fromkeys(steps):
-            for _, other in self.wishes.reads[step]:
-                if other is not stay:
-                    self._price_partner(prices, sides, other, 2 * step)
+            add(prices, self.masks.quick, NEGLIGIBLE + rent)
+
+    def _price_read(
+        self, prices: Prices, sides: Sides, stay: Stay, read: Ref, station: int
+    ) -> None:
+        together = self.wishes.fetched.get(read.step, ())
+        if stay not in together:
+            return
+        if 2 * read.step == station:
+            add(prices, self.masks.slow & ~stay.mask, WAIT)
+        elif station <= stay.first and stay in sides.hurried and read is stay.reads[0]:
+            add(prices, self.masks.slow, WAIT)
+        for other in together:
+            if other is not stay:
+                self._price_partner(prices, sides, other, 2 * read.step)
 
     def _price_partner(self, prices: Prices, sides: Sides, other: Stay, station: int) -> None:
         """For sharing a port with something that is read by the same instruction."""
@@ -124,3 +132,12 @@ class Outlook:
             add(prices, self.masks.rivals[colour] | self.masks.ported & 1 << colour, MOVE)
         elif other in sides.of:
             add(prices, sides.of[other] & self.masks.ported, _GUESS)
+
+
+def _reads_ahead(stay: Stay, station: int) -> Iterator[tuple[Stay, Ref]]:
+    """Its own, and then those of the results that are written over it."""
+    owner: Stay | None = stay
+    while owner:
+        start = bisect_left(owner.reads, (station + 1) // 2, key=lambda read: read.step)
+        yield from ((owner, read) for read in owner.reads[start : start + _READS_AHEAD])
+        owner = owner.successor

@@ -11,14 +11,16 @@ from itertools import islice
 from operator import and_, or_
 from typing import NamedTuple
 
-from minspill.models.program.flow import Ref
+from minspill.models.graph.instance import members_of
+from minspill.models.program.flow import Flow, Home, Ref, Strand
 from minspill.solver.program.bridge import Unrealisable
-from minspill.solver.program.masks import Span, colours_in
+from minspill.solver.program.masks import Span
 from minspill.solver.program.outlook import MOVE, NEGLIGIBLE, WAIT, Outlook, Prices, add, parts
 from minspill.solver.program.spans import Stay
 
-_MOST_TRIES = 20_000
+_MOST_TRIES = 5_000
 _TRIES_TO_IMPROVE = 30
+_SET_DOWN = 100.0  # the price of keeping a content out of every register for the run
 _VICTIMS = 4  # considered among registers that are otherwise alike
 
 
@@ -61,9 +63,9 @@ class Run:
         self._keepers: dict[Stay, Claim] = {}
 
     def solve(self, stays: list[Stay], ending: list[Stay]) -> tuple[dict[Claim, int], list[Stay]]:
-        """Place these stays and every read. Also gives the stays that had to be placed anew.
+        """Place these stays and every read. Also gives the stays that lost their registers.
 
-        Raises `Unrealisable`.
+        If the plan asks too much here, some stays get none. Raises `Unrealisable`.
         """
         claims, held = self.claims(stays), self.file.occupied
         self.leaving = _mask_of(stay for claim in claims for stay in claim.keeps)
@@ -72,7 +74,15 @@ class Run:
         self.kinds[self.masks.clobbered_between(self.first, self.last)] = 0.0
         self.kinds[sum(1 << colour for colour in self.file.spares)] = NEGLIGIBLE / 2
         start = _Choice(0.0, (), tuple(claims), held & ~self.leaving, False)
-        best, tries, limit = None, 0, _MOST_TRIES + len(claims)
+        best = self.search(start, may_set_down=False) or self.search(start, may_set_down=True)
+        if best is None:
+            raise Unrealisable(self.masks.flow.steps[self.first // 2].gap)
+        return dict(best.placed), [self.held[colour] for colour in members_of(held & ~best.held)]
+
+    def search(self, start: _Choice, *, may_set_down: bool) -> _Choice | None:
+        """Depth first, and for a little longer if the first answer needs a move."""
+        self.may_set_down = may_set_down
+        best, tries, limit = None, 0, _MOST_TRIES + len(start.pending)
         stack = [iter([start])]
         while stack and tries < limit:
             choice = next(stack[-1], None)
@@ -84,9 +94,7 @@ class Run:
             else:
                 limit = min(limit, tries + _TRIES_TO_IMPROVE * choice.moves)
                 best = choice
-        if best is None:
-            raise Unrealisable(self.masks.flow.steps[self.first // 2].gap)
-        return dict(best.placed), [self.held[colour] for colour in colours_in(held & ~best.held)]
+        return best
 
     # What must be placed
 
@@ -142,7 +150,9 @@ class Run:
             claim.mask &= outlook.pinned(stay, self.first, self.last)
             outlook.price_stay(prices, stay, max(stay.first, self.first))
         for span, stay in claim.spans:
-            claim.accesses.update((ref.step, ref == span.strand.birth) for ref in span.operands)
+            for ref in span.operands:
+                if (writes := ref == span.strand.birth) or not masks.flow.operand(ref).blind:
+                    claim.accesses.add((ref.step, writes))
             if not claim.keeps:
                 outlook.price_copy(prices, stay, span)
         costs = (cost for cost, _ in parts([-1], claim.mask, prices))
@@ -170,10 +180,10 @@ class Run:
         free, taken = [], []
         for cost, part in parts(masks.cells, mask, prices):
             plain = part & ~distinctive
-            for colour in colours_in(part & distinctive):
+            for colour in members_of(part & distinctive):
                 victims = self.victims(claim, colour, choice.held)
                 (taken if victims else free).append((cost, colour, victims))
-            free += [(cost, colour, []) for colour in islice(colours_in(plain & ~choice.held), 1)]
+            free += [(cost, colour, []) for colour in islice(members_of(plain & ~choice.held), 1)]
             if plain & choice.held:
                 taken.append((cost, ~(plain & choice.held), []))
         free.sort()
@@ -195,6 +205,17 @@ class Run:
         evictions = [each for option in taken for each in self.evictions(claim, choice, *option)]
         for option in sorted(free + evictions, key=lambda option: option[:2]):
             yield step(*option)
+        if len(claim.spans) == 1 and claim.keeps and self.can_set_down(claim.keeps[0]):
+            yield choice._replace(
+                cost=choice.cost + _SET_DOWN, pending=choice.pending[1:], moves=True
+            )
+
+    def can_set_down(self, stay: Stay) -> bool:
+        strand = stay.strand
+        is_free = self.may_copy and stay.first <= self.first and strand.value.splittable
+        return (
+            self.may_set_down and is_free and bool(strand.recipe or refuge(self.masks.flow, strand))
+        )
 
     def beside(self, claim: Claim, choice: _Choice) -> tuple[int, int, int]:
         """What the placed claims leave it, where they hold its content, and all that they use."""
@@ -230,7 +251,7 @@ class Run:
     def victims(self, claim: Claim, colour: int, held: int) -> list[Stay]:
         return [
             stay
-            for other in colours_in(self.masks.blocks[colour] & held)
+            for other in members_of(self.masks.blocks[colour] & held)
             for stay in (self.held[other],)
             if any(
                 span.first <= stay.last and (own is not stay or other != colour)
@@ -243,7 +264,7 @@ class Run:
     ) -> Iterator[tuple[float, int, list[Stay]]]:
         """`where` is a colour, or the complement of a mask of registers that are alike."""
         options = (
-            [(where, victims)] if victims else [(c, [self.held[c]]) for c in colours_in(~where)]
+            [(where, victims)] if victims else [(c, [self.held[c]]) for c in members_of(~where)]
         )
         useful = (each for each in options if not self.is_futile(claim, each[1]))
         for colour, stays in islice(useful, _VICTIMS):
@@ -252,7 +273,7 @@ class Run:
     def is_futile(self, claim: Claim, victims: list[Stay]) -> bool:
         """One that is only passing could as well go wherever an equally hard victim would."""
         for stay in victims:
-            if self.is_needless(stay):
+            if self.is_needless(stay) or self.can_set_down(stay):
                 continue
             room = self.room(stay)
             is_chain = claim is self._keepers.get(claim.spans[0][1]) and not self.masks.aliased
@@ -275,6 +296,16 @@ class Run:
         gain = sum(price for where, price in self.victim(stay).prices.items() if where & stay.mask)
         move = 0.0 if is_copied else max(MOVE / 2, MOVE - gain)
         return move + self.outlook.attachment(stay, self.first)
+
+
+def refuge(flow: Flow, strand: Strand) -> Home | None:
+    """Where it can be saved at any gap, whatever the plan keeps there."""
+    for home in strand.homes:
+        if not (
+            flow.is_bounded(home) or home.transfer.load_clobbers or home.transfer.store_clobbers
+        ):
+            return home
+    return None
 
 
 def _mask_of(stays: Iterable[Stay]) -> int:

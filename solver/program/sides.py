@@ -30,6 +30,8 @@ class Sides:
         )
         self._clashes: dict[Bundle, Counter[Bundle]] = defaultdict(Counter)
         self._misfits: dict[Bundle, Counter[int]] = defaultdict(Counter)  # by mask that suits
+        self._starts = {stay.first for stay in wishes.stays}
+        self.hurried: set[Stay] = set()  # those that would wait in a slow register
         self._count(wishes)
         self._side: dict[Bundle, int] = {}
         self._choose_quick()
@@ -61,17 +63,21 @@ class Sides:
                 refs = [strand.birth, *refs]
             for ref in refs:
                 misfits[masks.operand(strand, ref)] += frequency
-            if stay.reads and not stay.strand.parent:
-                first_read = stay.reads[0].step
-                if 2 * first_read == stay.first or (
-                    stay.first % 2 and masks.is_adjacent(stay.first // 2, first_read)
-                ):
-                    misfits[~masks.slow] += frequency
-        read = {step: [stay for _, stay in each] for step, each in wishes.reads.items()}
-        for step, stays in (*read.items(), *written.items()):
+            if self._is_read_at_once(stay, wishes):
+                self.hurried.add(stay)
+                misfits[~masks.slow] += frequency
+        for step, stays in (*wishes.fetched.items(), *written.items()):
             for one, other in combinations(dict.fromkeys(map(self._web, stays)), 2):
                 self._clashes[one][other] += steps[step].block.frequency
                 self._clashes[other][one] += steps[step].block.frequency
+
+    def _is_read_at_once(self, stay: Stay, wishes: Wishes) -> bool:
+        """Right after it is fetched, or after it is written with nothing fetched between."""
+        step = stay.reads[0].step if stay.reads else -1
+        if stay.strand.parent or stay not in wishes.fetched.get(step, ()):
+            return False
+        is_next = stay.first % 2 == 1 and self.masks.is_adjacent(stay.first // 2, step)
+        return 2 * step == stay.first or (is_next and 2 * step not in self._starts)
 
     def _options(self, web: Bundle) -> list[int]:
         registers = self.masks.within(web.spans[0].strand)

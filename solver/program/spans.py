@@ -19,6 +19,7 @@ class Stay:
     keepers: list[Span]
     reads: list[Ref]
     heir: "Stay | None" = None  # of the strand's child, which takes the register over
+    successor: "Stay | None" = None  # of the result that overwrites it at its last read
     colour: int | None = None  # during the walk: where it is now
 
     @property
@@ -36,6 +37,8 @@ class Wishes:
     affinities: list[tuple[int, Span, Span]] = field(default_factory=list)  # with what is saved
     stays: list[Stay] = field(default_factory=list)
     reads: dict[int, list[tuple[Ref, Stay]]] = field(default_factory=dict)  # by step
+    # The reads that take a port, and can come too soon. A blind one does neither.
+    fetched: dict[int, list[Stay]] = field(default_factory=dict)
     # For each strand, the stays at its first and at its last station.
     firsts: dict[Strand, Stay] = field(default_factory=dict)
     lasts: dict[Strand, Stay] = field(default_factory=dict)
@@ -98,6 +101,8 @@ class _SpanMaker:
         copies: list[Span] = []
         for read in reads:
             self.wishes.reads.setdefault(read.step, []).append((read, stay))
+            if not flow.operand(read).blind:
+                self.wishes.fetched.setdefault(read.step, []).append(stay)
             keeper = stay.keeper_at(2 * read.step)
             if read in awkward or keeper.consumed:
                 self.serve_awkward(read, keeper, copies)
@@ -198,6 +203,9 @@ class _SpanMaker:
         for strand, stay in wishes.firsts.items():
             if strand.birth in self.consumed:
                 wishes.bonds.append((self.consumed[strand.birth], stay.keepers[0]))
+                earlier = wishes.lasts.get(self.consumed[strand.birth].strand)
+                if earlier and earlier.last + 1 == stay.first and not earlier.strand.child:
+                    earlier.successor = stay
             if strand.parent:
                 if strand.parent not in wishes.lasts:
                     raise Unrealisable

@@ -101,8 +101,9 @@ class _Code:
             places = rows[position] if position < len(rows) else None
             if places is not None and not block.instructions[position].silent:
                 placed = list(zip(block.instructions[position].operands, places, strict=True))
+                fetched = ((o, at) for o, at in placed if o.reads and not o.blind)
                 yield self.piece(
-                    [at for o, at in placed if o.reads and (o.settled or at in self.slow)],
+                    [at for o, at in fetched if o.settled or at in self.slow],
                     [at for o, at in placed if o.writes],
                 )
 

@@ -1,28 +1,46 @@
 """Gives a plan registers run by run, in reverse postorder, moving contents where it must.
 
 Every parallel move is open to it at every gap, so a plan that respects capacity fails only where
-no code may go: at the home of an unsplittable value, or on an edge that cannot be split.
+no code may go: at the home of an unsplittable value, or on an edge that cannot be split. Where
+the plan overlooks a constraint, such as a narrow class, a bystander is spilled for that run.
 """
 
 from collections import defaultdict
+from dataclasses import replace
 
-from minspill.models.program.flow import Crossing, Stretch
-from minspill.solver.program.masks import Masks, Span, colours_in
+from minspill.models.graph.instance import members_of
+from minspill.models.program.flow import Crossing, Home, Strand, Stretch
+from minspill.models.program.plan import Plan, Range
+from minspill.models.program.pressure import merged
+from minspill.solver.program.bridge import Unrealisable
+from minspill.solver.program.masks import Masks, Span
 from minspill.solver.program.outlook import Outlook
-from minspill.solver.program.runs import Claim, RegisterFile, Run
+from minspill.solver.program.runs import Claim, RegisterFile, Run, refuge
 from minspill.solver.program.spans import Stay, Wishes
 
 
-def walk(masks: Masks, wishes: Wishes, outlook: Outlook) -> list[Span]:
-    """Coloured spans that cover the stays and serve every operand. Raises `Unrealisable`."""
-    walker = _Walker(masks, wishes, outlook)
+def walk(masks: Masks, wishes: Wishes, outlook: Outlook, plan: Plan) -> tuple[list[Span], Plan]:
+    """Coloured spans that serve every operand, and the plan with any saves that had to be added.
+
+    Raises `Unrealisable`.
+    """
+    walker = _Walker(masks, wishes, outlook, dict(plan.saved))
     for stretch in masks.flow.stretches:
         walker.walk(stretch)
-    return [span for span in walker.spans if span.first <= span.last]
+    return [span for span in walker.spans if span.first <= span.last], replace(
+        plan, saved=walker.saved
+    )
 
 
 class _Walker:
-    def __init__(self, masks: Masks, wishes: Wishes, outlook: Outlook) -> None:
+    def __init__(
+        self,
+        masks: Masks,
+        wishes: Wishes,
+        outlook: Outlook,
+        saved: dict[Strand, dict[Home, list[Range]]],
+    ) -> None:
+        self.saved = saved
         self.masks, self.flow, self.links, self.outlook = masks, masks.flow, wishes.links, outlook
         self.spans: list[Span] = []
         self.file = RegisterFile()
@@ -53,6 +71,8 @@ class _Walker:
             step = self.flow.steps[step].run_last + 1
         for crossing in self.out_of[stretch]:
             for source, target in () if crossing.edge.splittable else self.links(crossing):
+                if source not in self.exit_colours:
+                    raise Unrealisable(crossing.gap)
                 self.entry_colours.setdefault(target, self.exit_colours[source])
 
     def enter(self, stretch: Stretch) -> None:
@@ -83,7 +103,11 @@ class _Walker:
     def run(self, stretch: Stretch, step: int) -> None:
         run, ending = Run(self.outlook, self.file, step), self.ending.get(step, [])
         starting = [stay for stay in self.starting.get(step, ()) if stay.colour is None]
-        self.apply(run, *run.solve([*self.restless(stretch, run), *starting], ending))
+        placed, disturbed = run.solve([*self.restless(stretch, run), *starting], ending)
+        self.apply(run, placed, disturbed)
+        for stay in (*starting, *disturbed):
+            if stay.colour is None and not run.is_needless(stay):
+                self.set_down(run, stay)
         if step == stretch.entry:
             entering = (stay for stay in self.starting[step] if stay.first == run.first)
             self.entry_colours |= {stay: stay.colour or 0 for stay in entering}
@@ -105,7 +129,7 @@ class _Walker:
             found += run.reads
             doubtful += held.values()
         clobbered = self.masks.clobbered_between(run.first, run.last) & self.file.occupied
-        doubtful += map(held.__getitem__, colours_in(clobbered))
+        doubtful += map(held.__getitem__, members_of(clobbered))
         found += (stay for stay in doubtful if not run.room(stay) & stay.mask)
         return [stay for stay in dict.fromkeys(found) if stay.colour is not None]
 
@@ -139,6 +163,16 @@ class _Walker:
                 else:
                     self.copy(span, stay, colour)
         self.forget_spares(run, placed)
+
+    def set_down(self, run: Run, stay: Stay) -> None:
+        """It passes the run in memory or as its recipe, and is fetched for the next."""
+        strand = stay.strand
+        if not strand.recipe and (home := refuge(self.flow, strand)):
+            homes = self.saved.get(strand, {})
+            ranges = merged([*homes.get(home, ()), (run.first, min(run.last, stay.last))])
+            self.saved[strand] = homes | {home: ranges}
+        if stay.last > run.last:
+            self.starting[run.last // 2 + 1].append(stay)
 
     def copy(self, span: Span, stay: Stay, colour: int) -> None:
         """A read away from its stay's register: from a spare copy, if one is still there."""

@@ -6,12 +6,12 @@ shortest paths. That is done, on one array axis for each join, for all its entry
 """
 
 from collections import Counter, deque
-from itertools import combinations
+from itertools import combinations, product
 from typing import NamedTuple
 
 import numpy as np
 
-from minspill.ir.program.allocation import Allocation, Gap
+from minspill.ir.program.allocation import Allocation, Gap, Wait
 from tests.program.contents import Contents
 from tests.program.transitions import Rules, State, Transition
 
@@ -28,22 +28,36 @@ class Optimum(NamedTuple):
 def search(function, minimize="traffic", effort=1.0):
     """The least cost with an allocation that has it, or None if there is no allocation."""
     space = _Space(function, effort)
+    duties = [[("holds", host), ("hosts", host)] for host in space.rules.hosts]
+    for avoided in _subsets(space.tags("last resort"))[::-1]:
+        found = (_best(space, minimize, frozenset((*avoided, *each))) for each in product(*duties))
+        if best := min(filter(None, found), key=lambda each: each.cost, default=None):
+            return best
+    return None
+
+
+def _best(space, minimize, forbidden):
+    function = space.function
     if minimize == "values":
         spills = space.tags("spills")
-        for allowed in _subsets(spills) if space.cheapest(frozenset()) else ():
-            if found := space.cheapest(frozenset(spills) - set(allowed)):
+        for allowed in _subsets(spills) if space.cheapest(forbidden) else ():
+            if found := space.cheapest(forbidden | set(spills) - set(allowed)):
                 return found._replace(cost=len(allowed))
         return None
     paid, found = space.tags("uses"), []
     for allowed in _subsets(paid):
-        if each := space.cheapest(frozenset(paid) - set(allowed)):
+        if each := space.cheapest(forbidden | set(paid) - set(allowed)):
             saves = sum(function.machine.register_named[name].first_use for _, name in allowed)
             found.append(each._replace(cost=each.cost + saves * function.blocks[0].frequency))
     return min(found, key=lambda each: each.cost, default=None)
 
 
 def _subsets(items):
-    return (chosen for count in range(len(items) + 1) for chosen in combinations(items, count))
+    return [chosen for count in range(len(items) + 1) for chosen in combinations(items, count)]
+
+
+def _waited(state):
+    return state._replace(written=frozenset())
 
 
 class _Step:
@@ -171,7 +185,7 @@ class _Space:
         rules = self.rules
 
         def enter(state):
-            yield Transition(rules.without_strays(state, point, point.fresh))
+            yield Transition(rules.without_strays(_waited(state), point, point.fresh))
 
         def settle(state):
             return [Transition(state)] * rules.at_home(state, point)
@@ -192,10 +206,12 @@ class _Space:
         chain = self.chains.setdefault((block.name, position), [])
 
         def enter(state):
+            state = _waited(state) if edge.splittable else state
             return rules.with_homes(rules.tidied(state, point), point.passed)
 
         def arrive(state):
-            return rules.arrivals(state, point, entry, edge.target in self.joins)
+            can_wait = self.function.block_named[edge.target].open_gaps()[0]
+            return rules.arrivals(state, point, entry, edge.target in self.joins, can_wait)
 
         states = self.advance(chain, states, enter, point)
         if edge.splittable:
@@ -274,7 +290,9 @@ class _Space:
             for index, step in enumerate(self.chains[key]):
                 path, state = step.forward(state, *record[key][index : index + 2], forbidden)
                 tags.update(*(each.tags for each in path))
-                if step.gap and path:
+                if step.gap and self.rules.hazards:
+                    edits[step.gap] = (Wait(), *(e for each in path for e in (each.action, Wait())))
+                elif step.gap and path:
                     edits[step.gap] = tuple(each.action for each in path)
                 elif step.instruction is not None:
                     operands[step.instruction] += (path[0].action,)

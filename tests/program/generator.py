@@ -40,12 +40,27 @@ FEATURES = (
     "no_moves",
     "priced_moves",
     "ports",
+    "slow",
+    "settled",
+    "blind",
+    "transfer_clobbers",
+    "lock",
+    "hosts",
+    "last_resort",
     "shapes",
     "runtime_shapes",
     "frequencies",
     "unbalanced_frequencies",
 )
-_IMPLIED = {"spoils": "recipes", "credit": "recipes", "runtime_shapes": "shapes"}
+_IMPLIED = {
+    "spoils": "recipes",
+    "credit": "recipes",
+    "runtime_shapes": "shapes",
+    "slow": "glued",  # where code may go, a wait mends a hazard for nothing
+    "settled": "glued",
+    "blind": "modify",
+    "last_resort": "tiers",
+}
 _NEED_EDGES = {
     "parameters",
     "terminators",
@@ -92,7 +107,11 @@ class _Generator:
         self.length = length
         self.pressure = registers + self.random.choice([1, 1, 2] if registers == 2 else [1])
         self.registers = [f"r{index}" for index in range(registers)]
+        self.states = ["flags"] * ("transfer_clobbers" in self.on) + ["mutex"] * ("lock" in self.on)
         self.machine = self.make_machine()
+        # With its host set aside, a small machine cannot read two values at once.
+        self.most_read = 1 if registers == 2 and self.sometimes("hosts", 0.7) else None
+        self.set_states = {}  # the state registers that may yet be read, with their values
         self.runtime_shapes = ("n",) if "runtime_shapes" in self.on else ()
         self.builder = FunctionBuilder(f"f{seed}", self.machine, runtime_shapes=self.runtime_shapes)
         self.kinds = {}  # for each value, the fields that a copy of it must share
@@ -116,13 +135,17 @@ class _Generator:
         machine = MachineBuilder(
             "random",
             ports=["bank"] if "ports" in on else [],
+            slow="late" if "slow" in on else None,
             move_cost=self.price() if "priced_moves" in on else 0,
             configure_cost=self.random.randint(0, 4) if "shapes" in on else 0,
         )
         if "ports" in on and len(registers) == 2:
             registers.append("r2")
+        can_host = "hosts" in on and ("aliasing" not in on or len(registers) % 2)
+        self.hosts = registers[-1:] if can_host else []
         for name in registers:
-            machine.register(name, first_use=self.price() * self.sometimes("first_use", 0.6))
+            is_taxed = name not in self.hosts and self.sometimes("first_use", 0.6)
+            machine.register(name, first_use=self.price() * is_taxed)
         classes = {"gpr": registers}
         if "classes" in on:
             classes["fpr"] = ["f0"]
@@ -136,14 +159,31 @@ class _Generator:
         self.value_classes = ["gpr", *classes]
         if "ports" in on:
             classes["bank"] = registers[:2]
+        if "slow" in on:
+            classes["late"] = self.some(registers, len(registers))
         for name, members in classes.items():
             machine.register_class(name, members, moves=not self.sometimes("no_moves", 0.9))
+        for name in self.states:
+            machine.register_class(f"in_{name}", name, memory=False)
         if on & {"bounded_tier", "tiers"}:
             capacity = self.random.choice([1, 2, 2, 3] if "bounded_tier" in on else [None, 1, 1])
-            machine.tier("near", capacity=capacity, load=self.price(), store=self.price())
+            machine.tier("near", capacity=capacity, **self.terms())
+        if self.hosts:
+            per_host = self.random.choice([None, 2, 3])
+            machine.tier("lanes", hosts=self.hosts, per_host=per_host, **self.terms())
         if "tiers" in on or "bounded_tier" not in on:
-            machine.tier("stack", load=self.price(), store=self.price() + 2 * ("tiers" in on))
+            dearer = 2 * ("tiers" in on and "last_resort" not in on) + 6 * len(self.hosts)
+            machine.tier("stack", last_resort="last_resort" in on, **self.terms(dearer))
         return machine.build()
+
+    def terms(self, dearer=0):
+        terms = {"load": self.price(), "store": self.price() + dearer}
+        for field in ("load_clobbers", "store_clobbers"):
+            if self.sometimes("transfer_clobbers", 0.6):
+                terms[field] = ("flags",)
+        if self.sometimes("lock", 0.8):
+            terms |= {"lock": "mutex", "lock_cost": self.random.randint(1, 4)}
+        return terms
 
     # Values
 
@@ -171,7 +211,7 @@ class _Generator:
 
     def readable(self, most):
         """Values that can be in registers all at once, as far as counting tells."""
-        chosen, taken = [], set()
+        chosen, taken, most = [], set(), min(most, self.most_read or most)
         for name in self.random.sample(self.pool, len(self.pool)):
             for register in self.machine.allowed(self.kinds[name]["register_class"]):
                 if len(chosen) < most and taken.isdisjoint(self.machine.units[register]):
@@ -185,12 +225,14 @@ class _Generator:
         within = memory = None
         if self.sometimes("fixed", 0.25):
             within = self.random.choice(self.machine.allowed(register_class))
+            within = None if within in self.hosts else within
         elif register_class == "gpr" and self.sometimes("subclasses", 0.2):
             within = "low"
         if self.sometimes("memory_operands", 0.3):
             tier = self.random.choice(self.machine.tiers).name
             memory = InMemory(tier, self.random.randint(0, 3), self.random.random() < 0.2)
-        return Operand(name, access, within, memory=memory)
+        settled = access is Access.USE and self.sometimes("settled", 0.3)
+        return Operand(name, access, within, memory=memory, settled=settled)
 
     # Instructions
 
@@ -210,7 +252,7 @@ class _Generator:
             read *= 2
         uses = [self.operand(name, Access.USE) for name in read]
         if uses and self.sometimes("modify", 0.4):
-            uses[-1] = replace(uses[-1], access=Access.MODIFY)
+            uses[-1] = replace(uses[-1], access=Access.MODIFY, blind=self.sometimes("blind", 0.7))
         if self.random.random() < (0.1 if wanted else 0.6) + 0.4 * (uses[-1].writes if uses else 0):
             return self.with_effects(Instruction("use", tuple(uses)))
         return self.with_effects(Instruction("op", self.with_results(uses)))
@@ -239,7 +281,9 @@ class _Generator:
     def with_effects(self, instruction):
         effects = {"distinct": self.sometimes("distinct", 0.7)}
         if self.sometimes("clobbers", 0.3):
-            effects["clobbers"] = tuple(self.some([r.name for r in self.machine.registers], 2))
+            spared = (*self.hosts, *self.states)
+            names = [each.name for each in self.machine.registers if each.name not in spared]
+            effects["clobbers"] = tuple(self.some(names, 2))
         if self.recipes and self.sometimes("spoils", 0.3):
             effects["spoils"] = (self.random.choice(sorted(self.recipes)),)
         if not any(operand.writes for operand in instruction.operands):
@@ -260,13 +304,26 @@ class _Generator:
             self.pool.remove(read[0])
         self.builder.append(instruction)
 
+    def change_states(self, probability):
+        """Read a state for the last time, or set one. Either has an instruction to itself."""
+        for register in self.states:
+            if self.random.random() >= probability:
+                continue
+            if name := self.set_states.pop(register, None):
+                self.builder.add("test", uses=name)
+            else:
+                self.set_states[register] = f"{register}.value"
+                self.builder.add("set", self.set_states[register])
+
     def fill_block(self, count, returns):
         for _ in range(count):
+            self.change_states(0.3)
             instruction = replace(self.instruction(), glued=self.sometimes("glued", 0.25))
             self.emit(instruction, may_retire=True)
         while returns and self.pool:  # read what is left, so that it stays live
             read = self.readable(self.random.randint(1, 2))
             self.pool = [name for name in self.pool if name not in read]
+            self.change_states(0.4)
             self.builder.add("use", uses=read)
         if not returns and self.sometimes("terminators", 0.7):
             branch = self.instruction() if self.random.random() < 0.3 else None
@@ -281,12 +338,16 @@ class _Generator:
         runs, taken = self.frequencies(graph)
         arriving = {0: []}  # what is in the pool at the end of every forward edge so far
         parameters = {0: []}
+        for register in self.states:
+            self.builder.value(f"{register}.value", register_class=f"in_{register}")
         for index, successors in enumerate(graph):
             self.builder.block(f"b{index}", parameters[index], frequency=runs[index])
             self.pool = arriving[index] + parameters[index]
             self.written = set(self.pool)
             if index == 0 and self.runtime_shapes:
                 self.builder.add("measure", allows=self.runtime_shapes)
+            if index == 0 and successors:  # so that every path has written them
+                self.change_states(1)
             count = self.random.randint(0, 2 * self.length // len(graph) - 1)
             if index == 0:
                 count = self.length if not successors else max(count, self.pressure)

@@ -1,6 +1,7 @@
 """Machine states, and every single step from one: an edit, an instruction, the end of an edge.
 
 An unbounded tier has a slot for each slot group, and a spare one while an edge permutes them.
+A wait costs nothing, so every open gap is taken to be full of them.
 """
 
 from functools import cache
@@ -15,13 +16,15 @@ class State(NamedTuple):
     held: frozenset = frozenset()  # (place, token, the slot's group or None)
     shapes: frozenset = frozenset()  # (register, shape)
     homes: frozenset = frozenset()  # (live unsplittable name, place or None)
+    written: frozenset = frozenset()  # the registers that the code right before may have written
 
 
 class Transition(NamedTuple):
     state: State
     price: int = 0
     # What is paid for, or must agree, once in the whole function:
-    # ("uses", register), ("spills", group) and ("home", name, place).
+    # ("uses", register), ("spills", group), ("home", name, place), ("last resort",), and for a
+    # host ("holds", register) or ("hosts", register).
     tags: frozenset = frozenset()
     action: object = None  # an edit, or an instruction's places
 
@@ -40,8 +43,13 @@ class Rules:
             for each in block.instructions
             if each.recipe
         }
+        self.slow = set(machine.allowed(machine.slow)) if machine.slow else set()
+        operands = (o for b in function.blocks for each in b.instructions for o in each.operands)
+        self.hazards = bool(self.slow) or any(operand.settled for operand in operands)
+        self.hosts = [host for tier in machine.tiers for host in tier.hosts]
         self.paid = {
             name: frozenset(("uses", r) for r in others if machine.register_named[r].first_use)
+            | {("holds", r) for r in others if r in self.hosts}
             for name, others in machine.overlapping.items()
         }
         for method in (self.registers, self.slots, self.shuffles, self.largest_sets):
@@ -70,11 +78,29 @@ class Rules:
 
     def slots(self, name, spare=False):
         value = self.named[name]
-        for transfer in self.classes[name].transfers if value.spillable else ():
-            capacity = self.machine.tier_named[transfer.tier].capacity
+        for transfer in self.classes[name].transfers:
+            tier = self.machine.tier_named[transfer.tier]
+            if not (value.spillable or tier.per_host):
+                continue
+            limits = [tier.capacity, tier.per_host and tier.per_host * len(tier.hosts)]
+            capacity = min((limit for limit in limits if limit is not None), default=None)
             own = [self.groups.index(value.group)] + [len(self.groups)] * spare
             for number in own if capacity is None else range(capacity):
                 yield Slot(transfer.tier, number)
+
+    def needs(self, place):
+        """The tags of a place that is a slot."""
+        if not isinstance(place, Slot):
+            return frozenset()
+        tier = self.machine.tier_named[place.tier]
+        index = place.number // tier.per_host if tier.per_host else 0
+        hosts = [("hosts", host) for host in tier.hosts[index : index + 1]]
+        return frozenset(hosts + [("last resort",)] * tier.last_resort)
+
+    def spills(self, name, slot):
+        """A part of a register is not memory."""
+        is_memory = self.machine.tier_named[slot.tier].per_host is None
+        return frozenset([("spills", self.named[name].group)] * is_memory)
 
     def writable_slots(self, state, name, spare=False):
         splittable = self.named[name].splittable
@@ -87,7 +113,7 @@ class Rules:
         choices = [[None, *self.classes[name].registers, *self.slots(name)] for name in names]
         for places in product(*choices):
             homes = list(zip(names, places, strict=True))
-            tags = frozenset(("home", *home) for home in homes)
+            tags = frozenset(("home", *home) for home in homes).union(*map(self.needs, places))
             yield Transition(state._replace(homes=state.homes.union(homes)), tags=tags)
 
     def tidied(self, state, point):
@@ -100,7 +126,7 @@ class Rules:
             if token in point.needed and (group is None or (token, group) in owners)
         )
         homes = frozenset(h for h in state.homes if h[0] in point.names or h[0] in point.passed)
-        return State(held, state.shapes, homes)
+        return State(held, state.shapes, homes, state.written)
 
     def viable(self, state, point):
         return not point.needed.difference([each[1] for each in state.held], point.recipes)
@@ -132,34 +158,47 @@ class Rules:
             for new, after in point.passed.items()
         )
         for name, token in names:
-            yield from self.stores(state, name, token, spare, name in point.fresh)
+            yield from self.stores(state, name, token, spare, point)
         one_name = {token: name for name, token in reversed(names)}
         for token, name in one_name.items():
-            yield from self.fills(state, name, token, point.recipes.get(token))
+            yield from self.fills(state, name, token, point)
         resident = frozenset(each for each in state.held if each[2] is None)
         for held, *rest in self.shuffles(resident, state.shapes, tuple(one_name.items())):
             yield Transition(State(state.held - resident | held, state.shapes, state.homes), *rest)
         if self.shaped:
             yield from self.configurations(state, point)
 
-    def stores(self, state, name, token, spare, fresh):
+    def lock_cost(self, slot, point):
+        tier, live = (
+            self.machine.tier_named[slot.tier],
+            point.passed if point.on_edge else point.names,
+        )
+        is_held = any(self.classes[name].registers == (tier.lock,) for name in live)
+        return 0 if is_held else tier.lock_cost
+
+    def stores(self, state, name, token, spare, point):
         sources = sorted(p for p, its, group in state.held if its == token and group is None)
         for slot in self.writable_slots(state, name, spare) if sources else ():
             held = self.put(state.held, name, slot, token)
-            if fresh and not self.named[name].splittable:
+            if name in point.fresh and not self.named[name].splittable:
                 held = frozenset(each for each in held if each[1:] != (token, None))
-            price = self.classes[name].transfer(slot.tier).store
-            tags = frozenset([("spills", self.named[name].group)])
+            transfer = self.classes[name].transfer(slot.tier)
+            held = frozenset(each for each in held if each[0] not in transfer.store_clobbers)
+            price = transfer.store + self.lock_cost(slot, point)
+            tags = self.needs(slot) | self.spills(name, slot)
             yield Transition(State(held, *state[1:]), price, tags, Store(name, sources[0], slot))
 
-    def fills(self, state, name, token, key):
+    def fills(self, state, name, token, point):
+        key = point.recipes.get(token)
         slots = sorted(p for p, its, group in state.held if its == token and group is not None)
         for register in self.registers(state.shapes, name) if slots or key is not None else ():
             after = State(self.put(state.held, name, register, token), state.shapes, state.homes)
             tags = self.paid[register]
             for slot in slots:
-                price = self.classes[name].transfer(slot.tier).load
-                yield Transition(after, price, tags, Load(name, slot, register))
+                transfer = self.classes[name].transfer(slot.tier)
+                held = frozenset(h for h in after.held if h[0] not in transfer.load_clobbers)
+                price = transfer.load + self.lock_cost(slot, point)
+                yield Transition(after._replace(held=held), price, tags, Load(name, slot, register))
             if key is not None:
                 yield Transition(
                     after, self.recipe_costs[key], tags, Recompute(name, key, register)
@@ -230,8 +269,22 @@ class Rules:
             if self.function.shares(instruction):
                 continue
             for places in product(*(self.places(state, each, before) for each in operands)):
-                if self.obeys_constraints(instruction, places):
-                    yield self.execution(left, operands, places, after, housed.tags)
+                written = self.written_after(state, instruction, places)
+                if written is not None and self.obeys_constraints(instruction, places):
+                    emitted = left._replace(written=written)
+                    yield self.execution(emitted, operands, places, after, housed.tags)
+
+    def written_after(self, state, instruction, places):
+        """None if the instruction reads a register too soon."""
+        is_free = instruction.recipe and not instruction.recipe.cost
+        if instruction.copy or is_free or not self.hazards:
+            return state.written
+        placed = list(zip(instruction.operands, places, strict=True))
+        fetched = [(o, p) for o, p in placed if o.reads and not o.blind]
+        if any(p in state.written and (o.settled or p in self.slow) for o, p in fetched):
+            return None
+        results = (p for o, p in placed if o.writes and not isinstance(p, Slot))
+        return frozenset(other for p in results for other in self.machine.overlapping[p])
 
     def after_effects(self, state, instruction):
         shapes = frozenset(
@@ -241,7 +294,8 @@ class Rules:
         )
         lost = {register for register, _ in state.shapes - shapes}
         lost.update(r for each in instruction.clobbers for r in self.machine.overlapping[each])
-        return State(frozenset(h for h in state.held if h[0] not in lost), shapes, state.homes)
+        held = frozenset(each for each in state.held if each[0] not in lost)
+        return state._replace(held=held, shapes=shapes)
 
     def places(self, state, operand, point):
         name, memory = operand.value, operand.memory
@@ -253,7 +307,8 @@ class Rules:
         else:
             holding = {p: group for p, token, group in state.held if token == point.names[name]}
             places = [place for place in places if place in holding]
-            slots = [p for p, group in holding.items() if group and self.named[name].spillable]
+            tiers = {slot.tier for slot in self.slots(name)}
+            slots = [p for p, group in holding.items() if group and p.tier in tiers]
             if operand.writes:
                 slots = [slot for slot in slots if holding[slot] == self.named[name].group]
         return places + [slot for slot in slots if memory and slot.tier == memory.tier]
@@ -262,6 +317,7 @@ class Rules:
         placed = list(zip(instruction.operands, places, strict=True))
         read = [place for o, place in placed if o.reads and not isinstance(place, Slot)]
         written = [place for o, place in placed if o.writes]
+        fetched = [place for o, place in placed if o.reads and not o.blind]
         banks = [set(self.machine.class_named[port].registers) for port in self.machine.ports]
         return (
             self.disjoint(written)
@@ -269,7 +325,7 @@ class Rules:
             and (not instruction.copy or places[0] == places[1])
             and all(self.disjoint([place, r]) for o, place in placed if o.early for r in read)
             and (not instruction.distinct or len(set(read)) == len(read))
-            and all(len(bank & set(side)) <= 1 for bank in banks for side in (read, written))
+            and all(len(bank & set(side)) <= 1 for bank in banks for side in (fetched, written))
         )
 
     def execution(self, state, operands, places, after, tags):
@@ -281,13 +337,14 @@ class Rules:
                 tags |= self.paid[place]
                 continue
             price += operand.memory.cost
+            tags |= self.needs(place)
             if operand.writes:
-                tags |= {("spills", self.named[operand.value].group)}
+                tags |= self.spills(operand.value, place)
         return Transition(self.tidied(state._replace(held=held), after), price, tags, places)
 
     # Edges
 
-    def arrivals(self, state, edge, entry, joins):
+    def arrivals(self, state, edge, entry, joins, can_wait):
         """The target's possible entry states. Where paths join, any fact may be given up."""
         homes = frozenset(home for home in state.homes if home[0] in entry.names)
         housed = self.housed_on_arrival(state, homes, edge, entry)
@@ -311,7 +368,19 @@ class Rules:
             idle = [each for each in state.shapes if joins and each[0] not in filled]
             for count in range(len(idle) + 1):
                 for dropped in combinations(idle, count):
-                    yield Transition(State(held, state.shapes.difference(dropped), homes))
+                    for written in self.written_on_arrival(state, joins, can_wait):
+                        shapes = state.shapes.difference(dropped)
+                        yield Transition(State(held, shapes, homes, written))
+
+    def written_on_arrival(self, state, joins, can_wait):
+        if can_wait or not self.hazards:
+            return [frozenset()]
+        others = [name for name in self.machine.units if joins and name not in state.written]
+        return [
+            state.written.union(more)
+            for count in range(len(others) + 1)
+            for more in combinations(others, count)
+        ]
 
     def housed_on_arrival(self, state, homes, edge, entry):
         """What the unsplittable names' homes hold, or None if one is not where it must be."""

@@ -5,8 +5,10 @@ kernel's cost is the sum of its buffers' element sizes. Seconds include the heur
 checker, but not importing. CPU seconds add up both threads, and include reading.
 
 The named kernels are those of examples/buffers/kernels, written for this project; `fanout_order`
-was built to reward reordering, and so are random graphs. The listings and `rnn_dom` come from
-ROCm/AMDMIGraphX. A to K are the challenging instances of google/minimalloc (Moffitt, ASPLOS 2023),
+was built to reward reordering. The generated ones are random graphs, and no sample of real
+kernels. The listings and `rnn_dom` come from ROCm/AMDMIGraphX.
+
+A to K are the challenging instances of google/minimalloc (Moffitt, ASPLOS 2023),
 each asked to fit in 1,048,576 bytes within 30 s.
 
 Generated packings are minimised. A tiled one is cut from a full rectangle, so its bound can be met,

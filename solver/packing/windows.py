@@ -36,7 +36,7 @@ class Windows:
 
     def lowered(self, layout: Layout, target: int) -> Layout | None:
         """A lower layout, or None. The target gives way wherever a window cannot meet it."""
-        self._offsets[:] = [layout[number] for number in self._order]
+        self._offsets[:] = [layout[number] or 0 for number in self._order]
         tops = self._offsets + self._size
         self._lifted[:] = tops > target
         while self._lifted.any():
@@ -75,7 +75,7 @@ class Windows:
         found = skyline.fit(target, _NODES * len(window.buffers))
         self.nodes += skyline.nodes
         if found is not None:
-            self._offsets[free] = found[len(fixed) :]
+            self._offsets[free] = [offset or 0 for offset in found[len(fixed) :]]
             self._lifted[free] = False
             self._lifted |= met & ~stays
         return found is not None

@@ -32,7 +32,7 @@ class Check(Verb[Verification]):
             return Verification(input=label, name=task.name, unverified=("it has no result",))
         raw = task.problem.open()
         kind = kind_of(raw)
-        audit = _Audit(kind, kind.prepare(raw, options), task.brief, options, budget)
+        audit = _Audit(kind, kind.prepare(raw, options), task.brief, task.origin, budget)
         faults = []
         try:
             audit.run()
@@ -56,10 +56,14 @@ class _Audit:
     kind: Kind[Any, Any]
     problem: Any
     claim: Result
-    options: Options
+    origin: Origin
     budget: Budget
     verified: list[str] = field(default_factory=list)
     unverified: list[str] = field(default_factory=list)
+
+    @property
+    def options(self) -> Options:
+        return self.origin.options
 
     def run(self) -> None:
         """Raises `Rejected` at the first fault."""
@@ -95,7 +99,7 @@ class _Audit:
             self.verified.append("the allocation is valid")
             _require_equal("cost", claim.cost, cost)
             self.verified.append(f"it costs {cost}")
-            summary = self.kind.summarize(self.problem, answer)
+            summary = self.origin.summary(self.problem, answer)
         if sorted(claim.spilled) != sorted(summary.spilled):
             raise Rejected("wrong spilled list", "it is not what the allocation spills")
         if claim.assignment != summary.assignment:

@@ -92,6 +92,49 @@ def test_tampering_is_rejected(arguments, change, fault):
     assert fault in done.out
 
 
+# Whole values: each pair of a, b and c meets a third value, so the relaxation spills half of each.
+TRIANGLE = """spill 1
+machine m
+  class gpr = r0 r1
+function f
+  a = op
+  b = op
+  t = op
+  use t
+  use a
+  c = op
+  u = op
+  use u
+  use b
+  use b
+  use b
+  a = op
+  w = op
+  use w
+  use c
+  use c
+  use c
+  use a
+"""
+
+
+@pytest.mark.parametrize(
+    ("change", "fault"),
+    [
+        (lambda cases: cases.pop(), "is missing"),
+        (lambda cases: cases.clear(), "wrong bound"),
+        (lambda cases: cases[0][1].update(dict.fromkeys(cases[0][1], 0)), "wrong bound"),
+        (lambda cases: cases[0][0][0].__setitem__(1, 7), "bad certificate"),
+    ],
+)
+def test_a_certificate_needs_all_its_cases(change, fault):
+    Path("triangle.spill").write_text(TRIANGLE)
+    arguments = ("triangle.spill", "--no-split", "--weights", "2,2")
+    assert checked(arguments, "--strict", "--prove", "z3").code == 0
+    done = checked(arguments, change=lambda result: change(result["certificate"]["cases"]))
+    assert done.code == 1 and fault in done.out
+
+
 def test_a_result_for_another_input_is_rejected_but_a_file_may_move():
     result = saved(*CLIQUE)
     assert run("check", "pentagon.col", result).code == 1

@@ -44,6 +44,17 @@ def test_a_targets_repair_is_shown_only_if_it_fits(monkeypatch):
     assert any(repair.action == "spill" for repair in found)
 
 
+def test_a_targets_repair_may_spill_and_may_make_the_rest_needless(monkeypatch):
+    def repairs(source, problem, options):
+        yield Change("unchanged", (), "do nothing", problem, sufficient=True)
+        yield Change("spilling", (), "spill", problem, spilling=True, sufficient=True)
+        yield Change("needless", (), "spill again", problem, spilling=True)
+
+    monkeypatch.setattr(GRAPH_TARGET, "repairs", repairs)
+    found = minspill.explain("clique.col", registers=2)[0].repairs
+    assert [repair.action for repair in found] == ["spilling", "spill", "add-registers"]
+
+
 def test_excerpts_cannot_control_the_terminal_and_may_be_missing():
     Path("source.c").write_text("int x;\x1b[2J\n")
     notes = [Note("here", Location("source.c", 1)), Note("gone", Location("absent.c", 3))]

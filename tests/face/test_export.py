@@ -12,7 +12,7 @@ from minspill.models import export
 from minspill.models.linear import Model
 from tests.face.models import optimum, random_model
 from tests.face.running import run
-from tests.support import need_tool
+from tests.support import ROOT, need_tool
 
 
 def glpk(file):
@@ -72,6 +72,13 @@ def test_another_solver_finds_the_same_optimum(form, solver, arguments, cost):
     assert solver(file) == run("solve", *arguments, "--json").results[0]["cost"] == cost
 
 
+@pytest.mark.parametrize(("form", "solver"), [("lp", glpk), ("mps", cbc)])
+def test_the_relaxed_model_gives_the_bound_on_compiler_output(form, solver):
+    arguments, file = (ROOT / "examples/mir/mix.mir", "--function", "mix"), Path(f"model.{form}")
+    assert run("export", *arguments, "--as", form, "--relaxed", "-o", file).code == 0
+    assert solver(file) == run("solve", *arguments, "--json").results[0]["lower_bound"] > 0
+
+
 def test_spill_text_carries_the_options():
     Path("again.spill").write_text(
         run("export", "program.spill", "--as", "spill", "--weights", "3,4").out
@@ -92,6 +99,7 @@ def test_a_graph_survives_and_a_program_becomes_one():
     [
         (["program.spill", "--as", "lp"], 2, "--function from tight, calm"),
         (["clique.col", "--as", "spill"], 2, "cannot hold"),
+        (["program.spill", "--as", "spill", "--relaxed"], 2, "is for mps"),
         (["program.spill", "--as", "spill", "-o", "program.spill"], 2, "overwrite"),
         (["hard.col", "--as", "lp", "--registers", 12, "--time-limit", 0], 3, "time ran out"),
     ],

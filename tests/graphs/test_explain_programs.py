@@ -144,6 +144,20 @@ def test_a_full_tier_is_counted_with_the_registers():
     }
 
 
+def test_a_tier_of_last_resort_is_a_repair_and_no_part_of_the_limit():
+    machine = "class gpr = r0 r1\ntier vpm [capacity=2]\ntier ram [last-resort]"
+    explanation = explained(machine, SIX)
+    assert explanation.conflict.message.endswith("2 registers, and vpm has 2 slots")
+    assert "ram" in advice(explanation)["spill"]
+    assert advice(explanation)["add-slots"] == "give tier vpm 2 more slots, 4 in all"
+
+
+def test_lanes_are_counted_as_parts_of_registers():
+    machine = "class gpr = r0..r2\ntier lanes [hosts=(r1, r2), per-host=2]"
+    seven = explained(machine, f"g = op\n{SIX}use g")
+    assert "take 4 registers even with lanes in use" in seven.conflict.message
+
+
 @pytest.mark.parametrize("feature", FEATURES)
 def test_conflicts_are_minimal_and_spills_fewest_by_exhaustive_search(feature):
     compared = 0

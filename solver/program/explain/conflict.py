@@ -84,6 +84,7 @@ def _private_domains(function: Function) -> dict[str, int] | None:
     instructions = [each for block in function.blocks for each in block.instructions]
     if (
         machine.ports
+        or machine.slow
         or any(len(others) > 1 for others in machine.overlapping.values())
         or any(value.shape for value in function.values)
         or any(block.parameters for block in function.blocks)
@@ -113,7 +114,7 @@ def _binds_operands(instruction: Instruction) -> bool:
         instruction.copy
         or instruction.distinct
         or any(
-            o.tied is not None or o.early or (o.memory and o.memory.only)
+            o.tied is not None or o.early or o.settled or (o.memory and o.memory.only)
             for o in instruction.operands
         )
     )

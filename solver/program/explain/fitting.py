@@ -9,6 +9,7 @@ from minspill.ir.program.allocation import Allocation
 from minspill.ir.program.checker import check
 from minspill.ir.program.function import Function, Instruction
 from minspill.models.program.flow import Flow
+from minspill.models.program.plan import Plan
 from minspill.solver.budget import Budget
 from minspill.solver.program import stages
 from minspill.solver.program.assign import assign
@@ -21,20 +22,20 @@ def fits(function: Function, budget: Budget) -> bool | None:
     flow = Flow(function)
     if is_crowded(flow):
         return False
-    if quick_allocation(flow):
+    if quick_allocation(flow, quick_plan(flow)):
         return True
     # With every price at zero, the first allocation found will do.
     outcome = stages.solve(unpriced(function), Options(), budget)
     return None if outcome.status == "unknown" else not outcome.infeasible
 
 
-def quick_allocation(flow: Flow) -> Allocation | None:
+def quick_allocation(flow: Flow, plan: Plan) -> Allocation | None:
     """A checked one that needs no solver, if there is one to be had."""
     operands = (flow.operand(ref) for s in flow.strands if not s.homes for ref in s.refs)
     if any(each.memory and each.memory.only for each in operands):
         return None
     with suppress(Unrealisable, Rejected):
-        allocation = assign(flow, quick_plan(flow))
+        allocation = assign(flow, plan)
         check(flow.function, allocation)
         return allocation
     return None

@@ -3,7 +3,6 @@
 from itertools import islice
 
 from minspill.ir.options import Options
-from minspill.ir.program.allocation import Allocation
 from minspill.ir.program.cost import Item, charges, spilled_values
 from minspill.ir.program.function import Function
 from minspill.models.program.flow import Flow, Strand
@@ -12,9 +11,10 @@ from minspill.solver.cores import shrink
 from minspill.solver.kind import Repair
 from minspill.solver.program import stages
 from minspill.solver.program.explain.conflict import Core
+from minspill.solver.program.explain.covering import counted_spills
 from minspill.solver.program.explain.crowds import peaks
 from minspill.solver.program.explain.diagnosis import worded
-from minspill.solver.program.explain.fitting import fits, quick_allocation, unpriced
+from minspill.solver.program.explain.fitting import fits, unpriced
 from minspill.solver.program.explain.restriction import compacted, only, position_before
 from minspill.solver.program.explain.rules import Cause, Rule, rules_of, without
 from minspill.solver.program.explain.storage import shortages
@@ -32,7 +32,7 @@ def fewest_spills(
     flow = Flow(function)
     if any(shortages(flow)):
         return None, True
-    allocation, smallest = _counted_spills(flow, unspilled), True
+    allocation, smallest = counted_spills(flow, unspilled), True
     if allocation is None:
         outcome = stages.solve(unpriced(function, recipes=True), Options(minimize="values"), budget)
         if outcome.answer is None:
@@ -58,18 +58,6 @@ def fewest_spills(
 
 def _some(names: list[str]) -> str:
     return listed(names) if len(names) <= 4 else f"{len(names)} values: {listed(names)}"
-
-
-def _counted_spills(flow: Flow, unspilled: Flow) -> Allocation | None:
-    """A quick allocation, if counting shows that none spills fewer values. It needs no solver."""
-    function = flow.function
-    if flow.recipes or len(flow.machine.tiers) > 1:
-        return None
-    fewest = max((each.values for each in peaks(unspilled, spilling=False)), default=1)
-    allocation = quick_allocation(flow)
-    if allocation and len(spilled_values(function, allocation)) <= fewest:
-        return allocation
-    return None
 
 
 def release(function: Function, core: Core, budget: Budget) -> Repair | None:

@@ -28,29 +28,45 @@ class Unrealisable(Exception):
 
 
 def allocation_of(flow: Flow, layout: Layout) -> Allocation:
-    stations = layout.stations
+    stations, aside = layout.stations, _hosts_in_use(flow, layout)
     edits: dict[Gap, tuple[Edit, ...]] = {}
     operands: dict[str, list[tuple[Place, ...] | None]] = {b.name: [] for b in flow.function.blocks}
     for number, step in enumerate(flow.steps):
         if step.open and any(
             a is not b for a, b in zip(*stations[2 * number - 1 : 2 * number + 1], strict=True)
         ):
-            if code := _Bridge(flow, layout, step.gap, 2 * number - 1, 2 * number, {}).code():
+            if code := _Bridge(
+                flow, layout, aside, step.gap, 2 * number - 1, 2 * number, {}
+            ).code():
                 edits[step.gap] = code
         if 0 <= step.position < len(step.block.instructions):
-            refs = [Ref(number, index) for index in range(len(step.instruction.operands))]
-            gone = refs and refs[0] not in layout.operands
-            operands[step.block.name].append(
-                None if gone else tuple(map(layout.operands.__getitem__, refs))
-            )
+            operands[step.block.name].append(_places(flow, layout, number))
     for crossing in flow.crossings:
         origins = {target: source for source, ends in crossing.links.items() for target in ends}
         leaving, entering = 2 * crossing.source.exit + 1, 2 * crossing.target.entry
-        if code := _Bridge(flow, layout, crossing.gap, leaving, entering, origins).code():
+        if code := _Bridge(flow, layout, aside, crossing.gap, leaving, entering, origins).code():
             if not crossing.edge.splittable:
                 raise Unrealisable(crossing.gap)
             edits[crossing.gap] = code
     return Allocation({name: tuple(each) for name, each in operands.items()}, edits, layout.homes)
+
+
+def _places(flow: Flow, layout: Layout, step: int) -> tuple[Place, ...] | None:
+    instruction = flow.steps[step].instruction
+    refs = [Ref(step, index) for index in range(len(instruction.operands))]
+    if all(ref in layout.operands for ref in refs):
+        return tuple(layout.operands[ref] for ref in refs)
+    if instruction.recipe or flow.function.shares(instruction):
+        return None
+    raise Unrealisable(flow.steps[step].gap)  # it must be in memory, and may not be spilled
+
+
+def _hosts_in_use(flow: Flow, layout: Layout) -> set[str]:
+    """The registers that the layout's slots set aside. The code in a gap sets aside no more."""
+    tiers = {tier.name: tier for tier in flow.machine.tiers if tier.hosts}
+    distinct = {id(each.slots): each.slots for each in (layout.stations if tiers else ())}
+    slots = {slot for each in distinct.values() for slot in each if slot.tier in tiers}
+    return {host for slot in slots if (host := tiers[slot.tier].host(slot.number))}
 
 
 class _Bridge:
@@ -62,12 +78,15 @@ class _Bridge:
         self,
         flow: Flow,
         layout: Layout,
+        aside: set[str],
         gap: Gap,
         earlier: int,
         later: int,
         origins: Mapping[Strand, Strand],
     ) -> None:
         self.flow, self.layout, self.gap, self.earlier = flow, layout, gap, earlier
+        self.aside = aside
+        self.illegal = flow.steps[(earlier + (not gap.on_edge)) // 2].illegal
         self.before: Snapshot = layout.stations[earlier]
         self.after: Snapshot = layout.stations[later]
         self.registers = dict(self.before.registers)
@@ -80,14 +99,22 @@ class _Bridge:
             for slot, (strand, home) in self.after.slots.items():
                 origin = origins.get(strand, strand)
                 if self.slots.get(slot) != (origin, home):
+                    if gap.on_edge and origin.value is strand.value and not origin.value.splittable:
+                        raise Unrealisable(gap)  # it had to be at home by the end of the block
                     self.stores[slot] = (origin, home, flow.name(strand, later, home.group))
         self.edits: list[Edit] = []
+        self.tried: set[Strand] = set()  # fetched early since the last store
 
     def code(self) -> tuple[Edit, ...]:
         self.slots = dict(self.slots)
         self.back_up()
+        deadlocks = set()
         while self.stores:
             if not (self.store_what_can_be() or self.fetch_early()):
+                state = (len(self.stores), *self.registers.items(), *self.slots.items())
+                if state in deadlocks:
+                    raise Unrealisable(self.gap)
+                deadlocks.add(state)
                 self.break_deadlock()
         self.registers = {r: s for r, s in self.registers.items() if not self.is_lost(r, s)}
         if self.reconfigures:
@@ -119,7 +146,9 @@ class _Bridge:
     def sources(self, strand: Strand) -> list[tuple[int, Slot | None]]:
         """The ways to fetch it, cheapest first. None is the recipe."""
         found: list[tuple[int, Slot | None]] = [(strand.recipe.cost, None)] if strand.recipe else []
-        found += [(h.transfer.load, slot) for slot, (s, h) in self.slots.items() if s is strand]
+        for slot, (held, home) in self.slots.items():
+            if held is strand and (price := self.flow.load_price(home, self.gap)) is not None:
+                found.append((price, slot))
         return sorted(found, key=lambda source: source[0])
 
     def back_up(self) -> None:
@@ -138,14 +167,20 @@ class _Bridge:
     def free_slot(self, strand: Strand, purpose: str) -> tuple[Slot, Home]:
         """In an unbounded tier, a group has a slot for each purpose."""
         for home in strand.homes if strand.value.splittable else ():
-            capacity = self.flow.machine.tier_named[home.transfer.tier].capacity
-            if capacity is None:
+            tier = self.flow.machine.tier_named[home.transfer.tier]
+            if None in (
+                self.flow.store_price(home, self.gap),
+                self.flow.load_price(home, self.gap),
+            ):
+                continue
+            if tier.slots is None:
                 candidates = [self.layout.own_slots.of(home._replace(group=home.group + purpose))]
             else:
-                candidates = [Slot(home.transfer.tier, number) for number in range(capacity)]
+                candidates = [Slot(tier.name, number) for number in range(tier.slots)]
             for slot in candidates:
                 is_taken = slot in self.stores or slot in self.after.slots
-                if not (is_taken or (purpose and slot in self.slots)):
+                is_hosted = not tier.hosts or tier.host(slot.number) in self.aside
+                if is_hosted and not (is_taken or (purpose and slot in self.slots)):
                     return slot, home
         raise Unrealisable(self.gap)
 
@@ -164,7 +199,10 @@ class _Bridge:
         for slot, (strand, home, name) in self.stores.items():
             holders = self.holders(strand)
             if holders and self.blocker(slot) in (None, strand):
+                if self.flow.store_price(home, self.gap) is None:
+                    raise Unrealisable(self.gap)
                 self.edits.append(Store(name, holders[0], slot))
+                self.tried.clear()
                 self.slots[slot] = (strand, home)
                 del self.stores[slot]
                 return True
@@ -180,7 +218,7 @@ class _Bridge:
         return [s for s in (*urgent, *absent, *blockers.values()) if s and not self.holders(s)]
 
     def fetch_early(self) -> bool:
-        awaited = self.awaited()
+        awaited = [strand for strand in self.awaited() if strand not in self.tried]
         if self.reconfigures and not any(map(self.blocker, self.stores)):
             # What stays in a register is fetched once, after the configuration.
             awaited = [s for s in awaited if not (s.value.shape and s in self.wanted.values())]
@@ -188,6 +226,7 @@ class _Bridge:
             for strand in awaited:
                 if register := self.spare(strand, evict):
                     self.fetch(strand, register)
+                    self.tried.add(strand)
                     return True
         return False
 
@@ -198,16 +237,46 @@ class _Bridge:
             self.park(held[0])
             return
         awaited = sorted(self.awaited(), key=lambda strand: strand not in blockers)
-        if not awaited or awaited[0].value.shape is None:
+        if not awaited:
             raise Unrealisable(self.gap)
-        needed = {*self.wanted.values(), *(strand for strand, _, _ in self.stores.values())}
-        for strand in self.registers.values():
-            if strand.value.shape and strand in needed and not self.has_safe_source(strand):
-                self.park(strand)
+        if awaited[0].value.shape is None:
+            self.displace(awaited[0])
+            return
+        self.protect([strand for strand in self.registers.values() if strand.value.shape])
         self.configure(self.shapes_for(awaited))
         if (register := self.spare(awaited[0], evict=False)) is None:
             raise Unrealisable(self.gap)
         self.fetch(awaited[0], register)
+
+    def displace(self, strand: Strand) -> None:
+        """Fetch it into the register with the fewest tenants, which wait in spare slots."""
+        overlapping = self.flow.machine.overlapping
+
+        def tenants(register: str) -> list[Strand]:
+            return [self.registers[r] for r in overlapping[register] if r in self.registers]
+
+        unshaped = [register for register in self.usable(strand) if register not in self.shapes]
+        if not unshaped:
+            raise Unrealisable(self.gap)
+        register = min(unshaped, key=lambda each: len(tenants(each)))
+        self.protect(tenants(register))
+        self.fetch(strand, register)
+
+    def protect(self, strands: list[Strand]) -> None:
+        """These are about to lose their registers. No store must then wait for them."""
+        needed = {*self.wanted.values(), *(strand for strand, _, _ in self.stores.values())}
+        for strand in strands:
+            if strand in needed and not self.has_safe_source(strand):
+                self.park(strand)
+        self.slots = {
+            slot: content
+            for slot, content in self.slots.items()
+            if slot not in self.stores or content[0] not in strands
+        }
+
+    def usable(self, strand: Strand) -> list[str]:
+        overlapping = self.flow.machine.overlapping
+        return [r for r in strand.register_class.registers if self.aside.isdisjoint(overlapping[r])]
 
     def has_safe_source(self, strand: Strand) -> bool:
         return any(slot not in self.stores for _, slot in self.sources(strand))
@@ -221,11 +290,10 @@ class _Bridge:
     def shapes_for(self, awaited: list[Strand]) -> dict[str, str]:
         """The final shapes with room for the awaited, if the first fits; else the awaited alone."""
         overlapping = self.flow.machine.overlapping
-        illegal = self.flow.steps[(self.earlier + (not self.gap.on_edge)) // 2].illegal
 
         def offer(shapes: dict[str, str], strand: Strand) -> bool:
-            shape, registers = strand.value.shape, strand.register_class.registers
-            if shape and shape not in illegal and shape not in map(shapes.get, registers):
+            shape, registers = strand.value.shape, self.usable(strand)
+            if shape and shape not in self.illegal and shape not in map(shapes.get, registers):
                 unused = [r for r in registers if shapes.keys().isdisjoint(overlapping[r])]
                 shapes.update(dict.fromkeys(unused[:1], shape))
             return shape in map(shapes.get, registers)
@@ -237,6 +305,8 @@ class _Bridge:
         raise Unrealisable(self.gap)
 
     def configure(self, shapes: dict[str, str]) -> None:
+        if not self.illegal.isdisjoint(shapes.values()):
+            raise Unrealisable(self.gap)
         self.edits.append(Configure(tuple(sorted(shapes.items()))))
         self.registers = {r: s for r, s in self.registers.items() if s.value.shape is None}
         self.shapes = shapes
@@ -267,7 +337,7 @@ class _Bridge:
             taxed = machine.register_named[register].first_use > 0 and register not in self.wanted
             return self.wanted.get(register) is not strand, taxed
 
-        for register in sorted(strand.register_class.registers, key=preference):
+        for register in sorted(self.usable(strand), key=preference):
             overlapping = [r for r in machine.overlapping[register] if r in self.registers]
             if self.shapes.get(register) == strand.value.shape and all(map(can_go, overlapping)):
                 return register

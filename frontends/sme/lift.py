@@ -226,7 +226,9 @@ class _Lifter:
         """An op that is not known needs all its tiles in ZA. A call may overwrite any tile."""
         calls = any(map(is_call, op.walk()))
         if calls or has_tiles(op):
-            uses = [Operand(self.read(ssa, tile, op)) for ssa, tile in tile_operands(op)]
+            # Like other arguments, tiles that no register can take could be passed in memory.
+            memory = InMemory(STACK) if op.name.startswith("func.") else None
+            uses = [Operand(self.read(*each, op), memory=memory) for each in tile_operands(op)]
             results = (result_name(op, i) for i, t in enumerate(op.result_types) if tile_type(t))
-            definitions = [Operand(self.names[ssa], Access.DEF) for ssa in results]
+            definitions = [Operand(self.names[ssa], Access.DEF, memory=memory) for ssa in results]
             self.add(op, *definitions, *uses, clobbers=(ALL_OF_ZA,) if calls else ())

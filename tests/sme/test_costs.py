@@ -176,3 +176,9 @@ def test_mixed_widths_are_packed(tmp_path):
         {"za0.s", "za2.s"},
         {"za1.s", "za3.s"},
     )
+
+
+def test_more_tiles_can_be_returned_than_za_holds(tmp_path):
+    names, types = ", ".join(f"%t{n}" for n in range(5)), ", ".join([S] * 5)
+    text = kernel("".join(product(f"%t{n}") for n in range(5)), f"-> ({types})")
+    assert solved(tmp_path, text.replace("return", f"return {names} : {types}")).cost == 16

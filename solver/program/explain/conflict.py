@@ -55,7 +55,7 @@ def find_conflict(flow: Flow, budget: Budget, *, spilling: bool) -> Core:
 
 def _surely_fits(function: Function, budget: Budget) -> bool:
     budget.require_time()
-    fitting = fits(compacted(function), budget)
+    fitting = fits(compacted(function), budget.share(0.25))
     if fitting is None:
         raise OutOfTime
     return fitting

@@ -10,10 +10,11 @@ A cost is the weighted number of tile loads and stores beyond the source's own, 
 configurations. The profile is the true edge counts of the measured run, so it is the best case.
 llc is given no profile, and never reads a source twice.
 
-Times are of whole processes, start-up included: `minspill solve -o` with the default options,
+Times are CPU times of whole processes, start-up included: `minspill solve -o` with the default options,
 against the best of two runs of `clang -O2 -c` on the source, even where that ends in an error.
 """
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -22,7 +23,7 @@ from pathlib import Path
 from statistics import median
 
 import minspill
-from benchmarks.harness import need_tool, table, timed
+from benchmarks.harness import need_tool, table
 from tests.amx.emulator import (
     CLANG,
     FEATURES,
@@ -97,7 +98,12 @@ def _measure(path: Path, emulator: Emulator, limit: float) -> Row:
 
 
 def _seconds(command: list[str | Path], check: bool = False) -> float:
-    return timed(lambda: subprocess.run(command, capture_output=True, check=check))[1]
+    before = os.times()
+    subprocess.run(command, capture_output=True, check=check)
+    after = os.times()
+    return (
+        after.children_user + after.children_system - before.children_user - before.children_system
+    )
 
 
 def _label(weights: minspill.Weights) -> str:

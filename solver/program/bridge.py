@@ -1,6 +1,7 @@
 """Turns a layout into an allocation, by writing the code that each gap needs."""
 
 from collections.abc import Mapping
+from operator import is_not
 
 from minspill.ir.program.allocation import (
     Allocation,
@@ -32,13 +33,10 @@ def allocation_of(flow: Flow, layout: Layout) -> Allocation:
     edits: dict[Gap, tuple[Edit, ...]] = {}
     operands: dict[str, list[tuple[Place, ...] | None]] = {b.name: [] for b in flow.function.blocks}
     for number, step in enumerate(flow.steps):
-        if step.open and any(
-            a is not b for a, b in zip(*stations[2 * number - 1 : 2 * number + 1], strict=True)
-        ):
-            if code := _Bridge(
-                flow, layout, aside, step.gap, 2 * number - 1, 2 * number, {}
-            ).code():
-                edits[step.gap] = code
+        earlier, later = 2 * number - 1, 2 * number
+        changes = step.open and any(map(is_not, stations[earlier], stations[later]))
+        if changes and (code := _Bridge(flow, layout, aside, step.gap, earlier, later, {}).code()):
+            edits[step.gap] = code
         if 0 <= step.position < len(step.block.instructions):
             operands[step.block.name].append(_places(flow, layout, number))
     for crossing in flow.crossings:

@@ -60,7 +60,12 @@ def test_kernel_is_optimal_and_right(verify, path):
 @pytest.mark.parametrize("seed", range(16))
 def test_random_program(verify, seed):
     options = [{}, {"registers": 4}, {"weights": (1, 1, 4)}, {"remat": False}][seed % 4]
-    verify(clang_ir(random_kernel(seed)), time_limit=2, **options)
+    verify(clang_ir(random_kernel(seed)), time_limit=1, **options)
+
+
+@pytest.mark.parametrize("seed", range(16, 24))
+def test_the_first_answer_needs_no_time(verify, seed):
+    verify(clang_ir(random_kernel(seed)), time_limit=0, registers=[8, 3][seed % 2])
 
 
 @pytest.mark.parametrize("name", ["branch_beta", "pipelined", "runtime_k_step"])

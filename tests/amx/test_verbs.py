@@ -126,7 +126,7 @@ def test_llvms_cost_is_what_its_code_runs(emulator, saved):
     reference = emulator.reference(ir)
     profile = saved(reference.profile(sizes), "profile.csv")
     result, baselines = compared(saved, "tail_k.c", "--frequencies", profile)
-    calls = result["figures"]["calls"]
+    calls = result["figures"]["entry_frequency"]
     for name, level in (("llvm-greedy", "-O2"), ("llvm-fast", "-O0")):
         executed = emulator.compiled(ir, level).run(sizes).cost(reference.run(sizes), (8, 16, 204))
         assert baselines[name]["cost"] / calls == pytest.approx(executed, rel=0.01)

@@ -8,6 +8,7 @@ from itertools import accumulate
 
 from minspill.models.graph.instance import members_of
 from minspill.models.program.flow import Flow, Ref, Strand
+from minspill.models.program.pressure import banks
 
 
 @dataclass(eq=False, slots=True)
@@ -66,6 +67,15 @@ class Masks:
         if key not in self._within:
             self._within[key] = self.of(self.flow.machine.allowed(*key))
         return self._within[key]
+
+    def bank(self, strand: Strand) -> int:
+        """The registers that its class can exchange contents with, through any other classes."""
+        own = self.within(strand)
+        return next((bank for bank in self._banks if bank & own), 0)
+
+    @cached_property
+    def _banks(self) -> list[int]:
+        return [self.of(bank.units & self.colour.keys()) for bank in banks(self.flow)][::-1]
 
     def operand(self, strand: Strand, ref: Ref) -> int:
         mask = self.within(strand, self.flow.operand(ref).within)

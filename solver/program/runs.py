@@ -4,7 +4,7 @@ Only what the run touches is searched. Every other content stays where it is unl
 is taken, and then joins the search.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import reduce
 from itertools import islice
@@ -18,7 +18,7 @@ from minspill.solver.program.masks import Span
 from minspill.solver.program.outlook import MOVE, NEGLIGIBLE, WAIT, Outlook, Prices, add, parts
 from minspill.solver.program.spans import Stay
 
-_MOST_TRIES = 5_000
+_MOST_TRIES = 3_000
 _TRIES_TO_IMPROVE = 30
 _SET_DOWN = 100.0  # the price of keeping a content out of every register for the run
 _VICTIMS = 4  # considered among registers that are otherwise alike
@@ -69,34 +69,57 @@ class Run:
         """
         claims, held = self.claims(stays), self.file.occupied
         self.leaving = _mask_of(stay for claim in claims for stay in claim.keeps)
-        self.involved = _mask_of(self.reads) | _mask_of(s for s in ending if s.last < self.last)
+        self.ending = _mask_of(stay for stay in ending if stay.last < self.last)
+        self.involved = _mask_of(self.reads) | self.ending
         self.kinds = dict.fromkeys((claim.mask for claim in claims), 0.0)
         self.kinds[self.masks.clobbered_between(self.first, self.last)] = 0.0
         self.kinds[sum(1 << colour for colour in self.file.spares)] = NEGLIGIBLE / 2
         start = _Choice(0.0, (), tuple(claims), held & ~self.leaving, False)
-        best = self.search(start, may_set_down=False) or self.search(start, may_set_down=True)
+        best = (
+            self.search(start, self.urgency, may_set_down=False)
+            or self.search(start, _narrowness, may_set_down=False)
+            or self.search(start, _narrowness, may_set_down=True)
+        )
         if best is None:
             raise Unrealisable(self.masks.flow.steps[self.first // 2].gap)
         return dict(best.placed), [self.held[colour] for colour in members_of(held & ~best.held)]
 
-    def search(self, start: _Choice, *, may_set_down: bool) -> _Choice | None:
+    def search(
+        self, start: _Choice, order: Callable[[Claim], tuple[int, ...]], *, may_set_down: bool
+    ) -> _Choice | None:
         """Depth first, and for a little longer if the first answer needs a move."""
         self.may_set_down = may_set_down
         best, tries, limit = None, 0, _MOST_TRIES + len(start.pending)
-        stack = [iter([start])]
+        stack = [iter([start._replace(pending=tuple(sorted(start.pending, key=order)))])]
         while stack and tries < limit:
             choice = next(stack[-1], None)
             tries += 1
             if choice is None or (best and choice.cost >= best.cost - NEGLIGIBLE / 2):
                 stack.pop()
             elif choice.pending:
-                stack.append(self.choices(choice))
+                if may_set_down or self.has_room(choice):
+                    stack.append(self.choices(choice))
             else:
                 limit = min(limit, tries + _TRIES_TO_IMPROVE * choice.moves)
                 best = choice
         return best
 
+    def has_room(self, choice: _Choice) -> bool:
+        """By counting, whether the stays that pass through and have no register can yet get one."""
+        homeless = [stay for claim in choice.pending for stay in claim.keeps if self.passes(stay)]
+        if not homeless or self.masks.aliased:
+            return True
+        room = reduce(or_, (self.masks.bank(stay.strand) for stay in homeless))
+        room &= ~choice.held | self.ending
+        for claim, colour in choice.placed:
+            if claim.keeps or not self.passes(claim.spans[0][1]):  # or the stay could follow it
+                room &= ~(1 << colour)
+        return len(homeless) <= room.bit_count()
+
     # What must be placed
+
+    def passes(self, stay: Stay) -> bool:
+        return stay.first <= self.first and stay.last >= self.last
 
     def is_needless(self, stay: Stay) -> bool:
         """Whether only the run's reads still want it, wherever they find it."""
@@ -104,7 +127,6 @@ class Run:
         return stay.last < self.last and self.may_copy and not is_bound
 
     def claims(self, stays: list[Stay]) -> list[Claim]:
-        """In the order of the search: what has no choice, then what lasts, then the reads."""
         flow = self.masks.flow
         claims = {stay: self.keeper(stay) for stay in stays if not self.is_needless(stay)}
         owner = dict(claims)
@@ -123,13 +145,14 @@ class Run:
         for stay in claims:
             if stay.heir and stay.last < self.last:
                 _join(owner, owner[stay], owner[stay.heir])
-        found = [self.priced(claim) for claim in (*dict.fromkeys(owner.values()), *loose)]
-        return sorted(found, key=self.urgency)
+        return [self.priced(claim) for claim in (*dict.fromkeys(owner.values()), *loose)]
 
-    def urgency(self, claim: Claim) -> tuple[bool, bool, bool, int]:
+    def urgency(self, claim: Claim) -> tuple[bool, bool, bool, bool, int]:
+        """The order that is cheapest as a rule: what has no choice, what lasts, then the reads."""
         choices = claim.mask.bit_count()
         starts_late = all(span.first > self.first for span, _ in claim.spans)
-        return choices > 1, not claim.keeps, starts_late, choices
+        is_last_read = claim.spans[0][1].last < self.last
+        return choices > 1, not claim.keeps, starts_late, not is_last_read, choices
 
     def keeper(self, stay: Stay) -> Claim:
         span = Span(stay.strand, max(stay.first, self.first), min(stay.last, self.last))
@@ -184,7 +207,7 @@ class Run:
                 victims = self.victims(claim, colour, choice.held)
                 (taken if victims else free).append((cost, colour, victims))
             free += [(cost, colour, []) for colour in islice(members_of(plain & ~choice.held), 1)]
-            if plain & choice.held:
+            if plain & choice.held and not self.would_pass_on(claim):
                 taken.append((cost, ~(plain & choice.held), []))
         free.sort()
 
@@ -193,7 +216,7 @@ class Run:
             return _Choice(
                 choice.cost + cost,
                 (*choice.placed, (claim, colour)),
-                (*homeless, *choice.pending[1:]),
+                (*choice.pending[1:], *homeless),
                 choice.held & ~_mask_of(victims),
                 choice.moves or bool(victims or (price and not there >> colour & 1)),
             )
@@ -216,6 +239,12 @@ class Run:
         return (
             self.may_set_down and is_free and bool(strand.recipe or refuge(self.masks.flow, strand))
         )
+
+    def would_pass_on(self, claim: Claim) -> bool:
+        """A stay that can be anywhere gains nothing by evicting another, which would then need room."""
+        stay = claim.spans[0][1]
+        is_roaming = claim.mask == self.masks.bank(stay.strand) and not self.masks.aliased
+        return claim is self._keepers.get(stay) and is_roaming and not self.may_set_down
 
     def beside(self, claim: Claim, choice: _Choice) -> tuple[int, int, int]:
         """What the placed claims leave it, where they hold its content, and all that they use."""
@@ -306,6 +335,12 @@ def refuge(flow: Flow, strand: Strand) -> Home | None:
         ):
             return home
     return None
+
+
+def _narrowness(claim: Claim) -> tuple[bool, int, bool]:
+    """The order that is surest to succeed: the most confined operands, and reads before results."""
+    is_operand = any(span.operands for span, _ in claim.spans)
+    return not is_operand, claim.mask.bit_count(), bool(claim.keeps)
 
 
 def _mask_of(stays: Iterable[Stay]) -> int:

@@ -86,6 +86,10 @@ class Sides:
     def _misfit(self, web: Bundle, side: int) -> int:
         return sum(weight for mask, weight in self._misfits[web].items() if not mask & side)
 
+    def _bias(self, web: Bundle) -> int:
+        misfits = [self._misfit(web, side) for side in self._options(web)]
+        return max(misfits, default=0) - min(misfits, default=0)
+
     def _choose_quick(self) -> None:
         quick, worth = self.masks.quick, {}
         for web, (first, last) in self._extents.items():
@@ -102,9 +106,9 @@ class Sides:
                 self._side[web] = quick
 
     def _choose_ports(self) -> None:
-        """Breadth first, which is perfect where clashes form no odd cycle; then improve."""
+        """Breadth first from the choosiest, which is perfect where clashes form no odd cycle."""
         order: dict[Bundle, None] = {}
-        for root in self._extents:
+        for root in sorted(self._extents, key=self._bias, reverse=True):
             queue = deque([root])
             while queue:
                 web = queue.popleft()

@@ -17,6 +17,7 @@ from minspill.ir.program.allocation import (
     Shuffle,
     Slot,
     Store,
+    Wait,
 )
 from minspill.ir.program.checker import Fault, check
 from minspill.ir.program.cost import spill_cost
@@ -24,9 +25,11 @@ from tests.program.searched_cases import searched_cases
 from tests.program.texts import prepared_of
 
 MACHINE = """
-    machine m [ports=bank]; register d0 [units=(r0 r1)]
-    class gpr = r0..r3; class bank = r2 r3; class wide = d0; class tile = t0 t1 [no-moves]
-    tier stack; tier near [capacity=1]
+    machine m [ports=bank, slow=late]; register d0 [units=(r0 r1)]
+    class gpr = r0..r6; class bank = r2 r3; class wide = d0; class tile = t0 t1 [no-moves]
+    class late = r4; class state = flags [no-memory]
+    tier stack; tier near [capacity=1]; tier lanes [hosts=r5..r6, per-host=2]
+    tier far [load-clobbers=flags]; tier farther [store-clobbers=flags]
 """
 S0, S1 = Slot("stack", 0), Slot("stack", 1)
 
@@ -74,6 +77,9 @@ TILE = "value a [class=tile, shape=s]; a = in; "
 SHAPED = [Configure((("t0", "s"), ("t1", "s")))]
 RUNTIME = [Configure((("t0", "n"),))]
 MOVE = [moved("a", "r0", "r1")]
+WAIT = [Wait()]
+FLAGS = "value f [class=state]; a = in; f = cmp; test f; use a"
+FAR, FARTHER = Slot("far", 0), Slot("farther", 0)
 BACK_EDGE = Gap("loop", 0, on_edge=True)
 
 CASES = {
@@ -173,6 +179,65 @@ CASES = {
     ),
     "stored": edited(
         Fault.UNSPILLABLE, f"value a [unspillable]; {PLAIN}", "r0; r1", {1: MOVE}, {1: through(S0)}
+    ),
+    "read at once": edited(Fault.HAZARD, PLAIN, "r4; r4", {1: WAIT}, {}),
+    "not settled": edited(Fault.HAZARD, "a = in; rotate a{settled}", "r0; r0", {1: WAIT}, {}),
+    "only a copy between": edited(
+        Fault.HAZARD, "a = in; b = copy a; use b", "r4; -; r4", {1: WAIT}, {}
+    ),
+    "only a deleted definition between": placed(
+        Fault.HAZARD, "a = in; k = li [recipe=k]; use a", "r4; r0; r4", "r4; -; r4"
+    ),
+    "read at once on the second trip": edited(
+        Fault.HAZARD, LOOP, "r4 | loop: r4; r4 | done:", {1: WAIT, BACK_EDGE: WAIT}, {1: WAIT}
+    ),
+    "read as soon as loaded": edited(
+        Fault.HAZARD,
+        PLAIN,
+        "r0; r4",
+        {1: through(S0, target="r4") + WAIT},
+        {1: WAIT + through(S0, target="r4")},
+    ),
+    "moved at once": edited(
+        Fault.HAZARD,
+        PLAIN,
+        "r4; r0",
+        {1: [Wait(), moved("a", "r4", "r0")]},
+        {1: [moved("a", "r4", "r0"), Wait()]},
+    ),
+    "blind beside a port": placed(
+        Fault.PORT,
+        "a = in; b = in; set a{modify, blind} b; add a{modify} b",
+        "r0; r3; r0 r3; r0 r3",
+        "r2; r3; r2 r3; r2 r3",
+    ),
+    "flags lost to a load": edited(
+        Fault.WRONG_VALUE,
+        FLAGS,
+        "r0; flags; flags; r1",
+        {2: through(FAR)[:1], 3: through(FAR)[1:]},
+        {2: through(FAR)},
+    ),
+    "flags lost to a store": edited(
+        Fault.WRONG_VALUE,
+        FLAGS,
+        "r0; flags; flags; r1",
+        {1: through(FARTHER)[:1], 2: through(FARTHER)[1:]},
+        {2: through(FARTHER)},
+    ),
+    "in a host": edited(
+        Fault.HOST,
+        "b = in; a = in; use a",
+        "r6; r0; r1",
+        {2: through(Slot("lanes", 1))},
+        {2: through(Slot("lanes", 2))},
+    ),
+    "past the last host": edited(
+        Fault.WRONG_SLOT,
+        PLAIN,
+        "r0; r1",
+        {1: through(Slot("lanes", 3))},
+        {1: through(Slot("lanes", 4))},
     ),
     "never configured": edited(Fault.WRONG_SHAPE, f"{TILE} use a", "t0; t0", {0: SHAPED}, {}),
     "lost to a configuration": edited(

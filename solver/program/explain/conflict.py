@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 
-from minspill.ir.program.function import Function, Instruction
+from minspill.ir.program.function import Block, Function, Instruction
 from minspill.ir.program.liveness import liveness
 from minspill.models.program.flow import Flow
 from minspill.solver.budget import Budget, OutOfTime
@@ -12,7 +12,7 @@ from minspill.solver.cores import Needed, shrink
 from minspill.solver.matching import crowd
 from minspill.solver.program.explain.crowds import Crowd, crowd_in, is_crowded
 from minspill.solver.program.explain.fitting import fits
-from minspill.solver.program.explain.restriction import compacted, only
+from minspill.solver.program.explain.restriction import compacted, only, with_origins
 from minspill.solver.program.explain.rules import Rule, rules_of, without
 
 
@@ -63,11 +63,12 @@ def _surely_fits(function: Function, budget: Budget) -> bool:
 
 def _needed_values(function: Function, names: list[str], budget: Budget) -> Needed[str]:
     domains = _private_domains(function)
-    if domains and len(crowd([domains[name] for name in names])) == len(names):
+    if domains and len(crowd(list(domains.values()))) == len(domains) == len(names):
         return Needed(tuple(names), minimal=True)
 
     def still_too_many(kept: list[str]) -> Sequence[str] | None:
-        if not kept or (domains and not crowd([domains[name] for name in kept])):
+        needed = with_origins(function, set(kept))
+        if not kept or (domains and not crowd([domains[name] for name in needed])):
             return None
         budget.require_time()
         smaller = compacted(only(function, kept))
@@ -89,6 +90,7 @@ def _private_domains(function: Function) -> dict[str, int] | None:
         or any(value.shape for value in function.values)
         or any(block.parameters for block in function.blocks)
         or any(map(_binds_operands, instructions))
+        or not all(_copies_can_be_moves(function, block) for block in function.blocks)
     ):
         return None
     bits = {register.name: 1 << at for at, register in enumerate(machine.registers)}
@@ -109,14 +111,21 @@ def _private_domains(function: Function) -> dict[str, int] | None:
     return domains
 
 
+def _copies_can_be_moves(function: Function, block: Block) -> bool:
+    return all(
+        is_open
+        and function.shares(each)
+        and function.machine.class_named[function.value_named[operand.value].register_class].moves
+        for each, is_open in zip(block.instructions, block.open_gaps(), strict=False)
+        if each.copy
+        for operand in each.operands
+    )
+
+
 def _binds_operands(instruction: Instruction) -> bool:
-    return (
-        instruction.copy
-        or instruction.distinct
-        or any(
-            o.tied is not None or o.early or o.settled or (o.memory and o.memory.only)
-            for o in instruction.operands
-        )
+    return instruction.distinct or any(
+        o.tied is not None or o.early or o.settled or (o.memory and o.memory.only)
+        for o in instruction.operands
     )
 
 

@@ -13,7 +13,7 @@ _STAND_IN = "(arguments)"  # for what is left of a block's parameters, or of an 
 
 def only(function: Function, names: Collection[str]) -> Function:
     """Instructions are emptied, not removed; `position_before` finds where each came from."""
-    kept = _with_origins(function, set(names))
+    kept = with_origins(function, set(names))
     if len(kept) == len(function.values):
         return function
     values = tuple(value for value in function.values if value.name in kept)
@@ -51,7 +51,7 @@ def _matters(each: Instruction) -> bool:
     return bool(each.operands or each.clobbers or each.spoils or shapes)
 
 
-def _with_origins(function: Function, names: set[str]) -> set[str]:
+def with_origins(function: Function, names: set[str]) -> set[str]:
     """Add the names through which two of these may be equal, or one may be recomputable."""
     sources: dict[str, list[str]] = {}
     recomputable = set()

@@ -16,7 +16,6 @@ that a new process takes to import OR-Tools' `cp_model`.
 
 import json
 import sys
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -51,10 +50,14 @@ def run() -> str:
     if not programs:
         raise Unavailable("the SME corpus is not on this machine")
     importing = (sys.executable, "-c", "from ortools.sat.python import cp_model")
-    yardstick = median(timed(lambda: emulator.tool(*importing))[1] for _ in range(5))
-    with TemporaryDirectory() as scratch, ThreadPoolExecutor(2) as pool:
-        solutions = [_solve(program, Path(scratch) / program.stem) for program in programs]
-        counts = list(pool.map(_measure, solutions))
+    imports, solutions = [], []
+    with TemporaryDirectory() as scratch:
+        for number, program in enumerate(programs):
+            if number % 4 == 0:  # throughout, so that both see the same load
+                imports.append(timed(lambda: emulator.tool(*importing))[1])
+            solutions.append(_solve(program, Path(scratch) / program.name))
+        counts = list(map(_measure, solutions))
+    yardstick = median(imports)
     header = ["Program", "MLIR traffic", "minspill traffic", "MLIR instructions"]
     header += ["minspill instructions", "Status", "Proof", "Solving time"]
     rows = (
@@ -73,9 +76,7 @@ def run() -> str:
     return f"{_summary(solutions, counts, yardstick)}\n{table(header, rows)}"
 
 
-def _solve(program: Path, folder: Path) -> Solution:
-    folder.mkdir()
-    output = folder / "allocated.mlir"
+def _solve(program: Path, output: Path) -> Solution:
     command = (sys.executable, "-m", "minspill", "solve", program, "--json", "-o", output)
     printed, seconds = timed(lambda: emulator.tool(*command))
     (result,) = json.loads(printed)["results"]
@@ -87,7 +88,7 @@ def _measure(solution: Solution) -> tuple[Counts | None, Counts]:
     arguments = emulator.declared_arguments(original)
 
     def measured(ir: str) -> tuple[Counts, list[np.ndarray]]:
-        executable = solution.output.with_name("kernel")
+        executable = solution.output.with_suffix("")
         emulator.link(emulator.with_stack_counter(ir), executable)
         counted = emulator.execute(executable, arguments, SVL)
         instructions = emulator.executed_instructions(emulator.link(ir, executable), arguments, SVL)

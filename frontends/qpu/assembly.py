@@ -96,7 +96,15 @@ def _instruction(line: Line, labels: Mapping[str, str]) -> str:
     if line.branch:
         return _branch(line.branch, labels)
     parts = [_half(half, labels) for half in line.halves] or ["nop"]
+    if len(line.halves) == 1 and _loses_its_condition(line.halves[0]):
+        parts.insert(0, "mov -, r0")
     return "; ".join(filter(None, [*parts, line.signal]))
+
+
+def _loses_its_condition(half: Half) -> bool:
+    """vc4asm 0.3 makes an unconditional load of this, unless the add ALU is busy."""
+    constant = all(isinstance(each, Const) for each in half.inputs)
+    return constant and half.on_mul and half.condition is not None and not half.sets_flags
 
 
 def _branch(branch: Branch, labels: Mapping[str, str]) -> str:
@@ -110,7 +118,7 @@ def _branch(branch: Branch, labels: Mapping[str, str]) -> str:
 
 def _half(half: Half, labels: Mapping[str, str]) -> str:
     op, inputs = half.op, [_operand(each, labels) for each in half.inputs]
-    # vc4asm may load a constant in any way it likes, which leaves the flags and signals in doubt.
+    # vc4asm may load a constant in any way it likes, which leaves the carry flag in doubt.
     if op == "mov" and isinstance(half.inputs[0], Const) and (half.sets_flags or half.pack):
         op, inputs = "v8min" if half.on_mul else "or", inputs * 2
     if half.rotation is not None:

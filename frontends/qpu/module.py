@@ -35,6 +35,9 @@ _OFFSET, _LENGTH, _NAME, _PARAMETERS = Field(0, 24), Field(24, 22), Field(46, 10
 _UNIFORMS, _NOTES, _NOTE_BYTES = Field(0, 32), Field(32, 32), Field(0, 16)
 _ELEMENTS, _PARAMETER_NAME, _PARAMETER_TYPE = Field(13, 5), Field(18, 12), Field(30, 12)
 _SIZES, _MERGED = (Field(0, 16), Field(16, 16), Field(32, 16)), Field(48, 8)
+_SIGNAL, _ADD_CONDITION, _SETS_FLAGS = Field(60, 4), Field(49, 3), Field(45, 1)
+_ADD_RESULT, _ADD_OP = Field(38, 6), Field(24, 5)
+_LOAD, _NOWHERE, _ALWAYS = 14, 39, 1
 # Four bytes, one element; read and written; in global memory; a pointer.
 _BUFFER = 4 | 1 << 13 | 3 << 42 | 2 << 55 | 1 << 60
 
@@ -61,7 +64,7 @@ def linked(module: bytes, header: Header, code: bytes) -> bytes:
     except IndexError:
         raise Mismatch("the module is cut short") from None
     ours = _suited(kernels, header)
-    ours.code = _words(code)
+    ours.code = [_always_reading(word) for word in _words(code)]
     data = words[at : min(_OFFSET.of(kernel.head[0]) for kernel in kernels)]
     if header.buffer_bytes:
         ours.head[0] = _PARAMETERS.put(ours.head[0], _PARAMETERS.of(ours.head[0]) + 1)
@@ -77,6 +80,16 @@ def linked(module: bytes, header: Header, code: bytes) -> bytes:
         offset += len(kernel.code)
     result += (*data, *(word for kernel in kernels for word in kernel.code))
     return struct.pack(f"<{len(result)}Q", *result)
+
+
+def _always_reading(word: int) -> int:
+    """vc4asm gives a discarded result the condition `never`, and VC4C the condition `always`.
+
+    The hardware reads the operands either way, but VC4C's emulator would not take the mutex.
+    """
+    discards = _SIGNAL.of(word) < _LOAD and _ADD_OP.of(word) and _ADD_RESULT.of(word) == _NOWHERE
+    idle = not (_ADD_CONDITION.of(word) or _SETS_FLAGS.of(word))
+    return _ADD_CONDITION.put(word, _ALWAYS) if discards and idle else word
 
 
 def _words(data: bytes) -> tuple[int, ...]:

@@ -4,8 +4,11 @@ import re
 from pathlib import Path
 
 import minspill
+from minspill.frontends.qpu import TARGET
 from minspill.ir.files import read_text
+from minspill.ir.options import Options
 from tests.qpu.interpreter import Gpu
+from tests.qpu.kernels import listing
 from tests.qpu.programs import from_assembly, from_listing
 from tests.support import ROOT
 
@@ -71,3 +74,11 @@ def assert_same_outputs(log, assembly, **how):
     expected = outputs(log, seed=1, **how)
     assert expected
     assert outputs(log, assembly, seed=2, **how) == expected
+
+
+def read(log, **settings):
+    return TARGET.read(log, Options(settings=settings))
+
+
+def lowered(folder, body, **settings):
+    return read(saved(folder, listing(body)), **settings).problems[0]

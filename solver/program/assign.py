@@ -9,7 +9,7 @@ from minspill.models.program.flow import Flow, Ref
 from minspill.models.program.layout import Layout, OwnSlots, Snapshot
 from minspill.models.program.plan import Plan
 from minspill.solver.program import shapes
-from minspill.solver.program.bridge import allocation_of
+from minspill.solver.program.bridge import Unrealisable, allocation_of
 from minspill.solver.program.colouring import Colourer
 from minspill.solver.program.masks import Masks, Span
 from minspill.solver.program.outlook import Outlook
@@ -33,6 +33,9 @@ def assign(flow: Flow, plan: Plan) -> Allocation:
     spans, plan = _coloured_spans(masks, wishes, plan)
     own_slots = OwnSlots()
     saved = numbered_slots(flow, plan, own_slots)
+    hosts = {flow.machine.tier_named[slot.tier].host(slot.number) for _, _, slot in saved}
+    if hosts - {None} and any(names[span.colour or 0] in hosts for span in spans):
+        raise Unrealisable  # the caller did not set them aside
     registers = _sweep(
         flow,
         (

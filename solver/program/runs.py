@@ -241,7 +241,7 @@ class Run:
         )
 
     def would_pass_on(self, claim: Claim) -> bool:
-        """A stay that can be anywhere gains nothing by evicting another, which would then need room."""
+        """A victim that can be anywhere gains nothing by making another."""
         stay = claim.spans[0][1]
         is_roaming = claim.mask == self.masks.bank(stay.strand) and not self.masks.aliased
         return claim is self._keepers.get(stay) and is_roaming and not self.may_set_down

@@ -10,7 +10,7 @@ from minspill.models.program.plan import Plan
 from minspill.solver.program.bridge import Unrealisable
 from minspill.solver.program.colouring import Colourer
 from minspill.solver.program.masks import Span
-from minspill.solver.program.spans import Wishes
+from minspill.solver.program.spans import Wishes, is_after_gap
 
 Saved = list[tuple[Span, Home]]
 
@@ -24,6 +24,8 @@ def numbered_slots(flow: Flow, plan: Plan, own_slots: OwnSlots) -> list[tuple[Sp
             for first, last in ranges:
                 span = Span(strand, first, last)
                 span.operands = [ref for ref in waiting if _serves(flow, span, home, ref)]
+                if not (is_after_gap(flow, first) or _starts_saved(plan, span, home)):
+                    raise Unrealisable
                 by_tier.setdefault(home.transfer.tier, []).append((span, home))
     numbered = []
     for tier, saved in by_tier.items():
@@ -33,6 +35,15 @@ def numbered_slots(flow: Flow, plan: Plan, own_slots: OwnSlots) -> list[tuple[Sp
             slot = own_slots.of(home) if span.colour is None else Slot(tier, span.colour)
             numbered.append((span, home, slot))
     return numbered
+
+
+def _starts_saved(plan: Plan, span: Span, home: Home) -> bool:
+    """Whether it is written straight to the slot, or inherits it, and so needs no store."""
+    strand = span.strand
+    if strand.parent is None:
+        return strand.birth in span.operands
+    inherited = plan.saved.get(strand.parent, {}).get(home, ())
+    return span.first == strand.first and any(last == strand.parent.last for _, last in inherited)
 
 
 def _serves(flow: Flow, span: Span, home: Home, ref: Ref) -> bool:

@@ -53,6 +53,12 @@ class Wishes:
         ]
 
 
+def is_after_gap(flow: Flow, station: int) -> bool:
+    """Whether code may go right before it, in its block or on the edges into it."""
+    step = flow.steps[station // 2]
+    return station % 2 == 0 and (step.open or step.position < 0)
+
+
 def register_wishes(flow: Flow, plan: Plan, masks: Masks) -> Wishes:
     return _SpanMaker(flow, plan, masks).wishes
 
@@ -62,6 +68,8 @@ class _SpanMaker:
 
     def __init__(self, flow: Flow, plan: Plan, masks: Masks) -> None:
         self.flow, self.plan, self.masks, self.wishes = flow, plan, masks, Wishes()
+        housed = (strand.value for strand, homes in plan.saved.items() if any(homes.values()))
+        self.evicted = plan.evicted | {value.name for value in housed if not value.splittable}
         self.sealed = {
             station
             for crossing in flow.crossings
@@ -78,7 +86,7 @@ class _SpanMaker:
     def ranges(self, strand: Strand) -> list[Range]:
         """An evicted unsplittable value is fetched anew for each run."""
         ranges = self.plan.ranges(strand)
-        if strand.value.name not in self.plan.evicted:
+        if strand.value.name not in self.evicted:
             return ranges
         runs = sorted({self.flow.run(ref.step) for ref in strand.refs})
         parts = ((max(a, first), min(b, last)) for a, b in ranges for first, last in runs)
@@ -86,6 +94,10 @@ class _SpanMaker:
 
     def add_range(self, strand: Strand, first: int, last: int) -> None:
         flow, plan = self.flow, self.plan
+        if first != strand.first and not is_after_gap(flow, first):
+            raise Unrealisable
+        if flow.steps[first // 2].position < 0 and strand.value.name in self.evicted:
+            raise Unrealisable  # a copy away from home does not cross a block's border
         reads = [r for r in strand.reads if first <= 2 * r.step <= last and r not in plan.in_memory]
         awkward = [read for read in reads if self.is_dictated(read)]
         keepers = self.keepers(strand, first, last, awkward)
@@ -119,7 +131,7 @@ class _SpanMaker:
     def keepers(self, strand: Strand, first: int, last: int, awkward: list[Ref]) -> list[Span]:
         """One span, but for a first and last run whose register is decided by others."""
         flow, name = self.flow, strand.value.name
-        whole = not strand.value.splittable and name not in self.plan.evicted
+        whole = not strand.value.splittable and name not in self.evicted
         head_end, tail_start = flow.run(first // 2)[1], flow.run(last // 2)[0]
         born_bound = first == strand.first and strand.birth and self.is_dictated(strand.birth)
         inherited = first in self.sealed or (strand.parent and first == strand.first)

@@ -30,7 +30,7 @@ def random_options(seed):
         spill=chance.random() < 0.97,
         frequencies="uniform" if chance.random() < 0.1 else "estimate",
         method="direct" if chance.random() < 0.4 else "staged",
-        time_limit=10,
+        time_limit=3,
     )
 
 
@@ -97,10 +97,9 @@ def main(first_seed, seconds, *among):
         function, options = random_case(seed, among or FEATURES)
         fault, detail = verdict(function, options)
         tally[fault] += 1
-        if detail and tally[fault] <= 2:
-            patience = (
-                0 if "not shown" in fault or "not proved" in fault else 90
-            )  # each try would run into the time limit
+        if detail and tally[fault] == 1:
+            is_slow = "not shown" in fault or "not proved" in fault  # each try would time out
+            patience = 0 if is_slow else 60
             function, options = shrunk(function, options, fault, time.monotonic() + patience)
             changed = {k: v for k, v in vars(options).items() if v != getattr(Options(), k)}
             print(f"# seed {seed}, {changed}: {verdict(function, options)[1]}")

@@ -10,8 +10,9 @@ A cost is the weighted number of tile loads and stores beyond the source's own, 
 configurations. The profile is the true edge counts of the measured run, so it is the best case.
 llc is given no profile, and never reads a source twice.
 
-Times are CPU times of whole processes, start-up included: `minspill solve -o` with the default options,
-against the best of two runs of `clang -O2 -c` on the source, even where that ends in an error.
+Times are CPU times of whole processes, start-up included: `minspill solve -o` with the default
+options, against the best of two runs of `clang -O2 -c` on the source, even where that ends in an
+error.
 """
 
 import os
@@ -101,9 +102,8 @@ def _seconds(command: list[str | Path], check: bool = False) -> float:
     before = os.times()
     subprocess.run(command, capture_output=True, check=check)
     after = os.times()
-    return (
-        after.children_user + after.children_system - before.children_user - before.children_system
-    )
+    user = after.children_user - before.children_user
+    return user + after.children_system - before.children_system
 
 
 def _label(weights: minspill.Weights) -> str:

@@ -13,6 +13,7 @@ class Entry:
     suffixes: tuple[str, ...]
     options: tuple[TargetOption, ...] = ()
     signature: str | None = None  # a regular expression that claims a `.log` or `.txt` file
+    mark: str | None = None  # one without which a file in a directory is taken for another tool's
 
     def load(self) -> Target[Any]:
         target: Target[Any] = import_module(f"minspill.frontends.{self.name}").TARGET
@@ -29,8 +30,14 @@ TARGETS = (
             TargetOption("svl", "int", "The streaming vector length that costs assume (512 bits)."),
             TargetOption("mlir_opt", "text", "The mlir-opt to run, instead of the one on PATH."),
         ),
+        mark=r"arm_sme|\[\d+\]x\[\d+\]",
     ),
-    Entry("amx", (".ll",), (TargetOption("llc", "text", "The llc that compare runs."),)),
+    Entry(
+        "amx",
+        (".ll",),
+        (TargetOption("llc", "text", "The llc that compare runs."),),
+        mark=r"x86_amx|llvm\.x86\.t",
+    ),
     Entry(
         "mir",
         (".mir",),
@@ -47,6 +54,7 @@ TARGETS = (
             TargetOption("source", "list", "A further file of the same unit."),
             TargetOption("separate_phases", "flag", "Assume that phases never interleave."),
         ),
+        mark=r"MipsAtom|_auto_reg|tb_emit",
     ),
     Entry(
         "qpu",
@@ -70,6 +78,7 @@ TARGETS = (
             TargetOption("after", "text", "In a trace log, take the program after this pass."),
             TargetOption("keep_order", "flag", "Keep the order in which a kernel is emitted."),
         ),
+        mark=r"(?i)\bsize\b",
         signature=r"@\d+ += +[@a-z]| = @param:",
     ),
 )

@@ -9,21 +9,26 @@ from pathlib import Path
 from minspill.ir.errors import InputError, Location
 
 MAX_BYTES = 256 * 2**20
+MAX_EXPANSION = 300  # of a gzipped file, beyond its first 16 MiB; real text stays far below
 
 
 def read_text(path: Path) -> str:
     """A UTF-8 file, gunzipped if its name says so, with every line ending made `\\n`."""
-    opener = gzip.open if path.suffix.lower() == ".gz" else open
+    packed = path.suffix.lower() == ".gz"
     try:
-        with opener(path, "rt", encoding="utf-8-sig") as stream:
-            text = stream.read(MAX_BYTES + 1)
+        size = path.stat().st_size
+        most = min(MAX_BYTES, 2**24 + MAX_EXPANSION * size) if packed else MAX_BYTES
+        with (gzip.open if packed else open)(path, "rt", encoding="utf-8-sig") as stream:
+            text = stream.read(most + 1) if size <= MAX_BYTES else ""
     except UnicodeDecodeError:
         raise InputError(Location(str(path)), "not UTF-8 text; save it as UTF-8") from None
     except (OSError, EOFError, zlib.error) as error:
         cause = getattr(error, "strerror", None) or error
         raise InputError(Location(str(path)), f"cannot read: {cause}") from None
-    if len(text) > MAX_BYTES:
+    if max(size, len(text)) > MAX_BYTES:
         raise InputError(Location(str(path)), f"larger than the limit of {MAX_BYTES >> 20} MiB")
+    if len(text) > most:
+        raise InputError(Location(str(path)), f"expands past the limit of {MAX_EXPANSION} times")
     return text
 
 

@@ -32,14 +32,28 @@ def _claimed_under(directory: Path, entries: tuple[Entry, ...]) -> Iterator[Path
     for file in directory.rglob("*"):
         hidden = any(part.startswith(".") for part in file.relative_to(directory).parts)
         try:
-            if not hidden and file.is_file() and _claimant(file, entries):
-                yield file
+            entry = None if hidden or not file.is_file() else _claimant(file, entries)
         except InputError:
             continue  # an unreadable log is not an input
+        if entry and (len(entries) == 1 or _is_marked(file, entry)):
+            yield file
+
+
+def _is_marked(file: Path, entry: Entry) -> bool:
+    if entry.mark is None or _suffix(file) not in entry.suffixes:
+        return True
+    try:
+        return bool(re.search(entry.mark, read_text(file)))
+    except InputError:
+        return True  # reading it will say what is wrong
+
+
+def _suffix(path: Path) -> str:
+    return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
 def _claimant(path: Path, entries: tuple[Entry, ...]) -> Entry | None:
-    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    suffix = _suffix(path)
     if suffix in _KNOWN_BY_CONTENT:
         text = read_text(path)
         claims = (e for e in entries if e.signature and re.search(e.signature, text, re.MULTILINE))

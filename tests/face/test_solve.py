@@ -188,3 +188,13 @@ def test_a_sweep_of_many_problems_is_totalled():
 def test_a_sweep_fails_only_if_its_largest_count_does():
     assert run("solve", "clique.col", "--registers", "2..4", "--no-spill").code == 0
     assert run("solve", "clique.col", "--registers", "2..3", "--no-spill").code == 1
+
+
+def test_a_directory_s_files_for_other_tools_are_passed_over():
+    Path("tree").mkdir()
+    Path("tree/program.spill").write_text(samples.PROGRAM)
+    for name in ("main.c", "main.ll", "main.mlir", "timings.csv", "notes.txt"):
+        Path("tree", name).write_text('#include "absent.h"\n')
+    done = run("solve", "tree", "--json")
+    assert (done.code, [each["name"] for each in done.results]) == (0, ["tight", "calm"])
+    assert "absent.h" in run("solve", "tree", "--target=atoms").err

@@ -1,10 +1,11 @@
 """Random C programs on minspill's allocation.
 
-Each program comes from csmith (`--max-funcs 5`, seeds from 1) and is compiled by clang at `-O1`,
-`-O2`, `-O3` or `-Os` by turns. It is allocated by `minspill solve -o`, once with every register
-and once with few, finished by `llc -verify-machineinstrs`, and run under qemu. The checksum that it
-prints must be that of LLVM's own build, or the benchmark fails. A seed is passed over if LLVM's
-build has not ended in half a second. The time limit for each function is in the table.
+Each program comes from csmith (seeds from 1, `--max-funcs 4 --max-block-depth 3 --max-array-dim 2`)
+and is compiled by clang at `-O1`, `-O2`, `-O3` or `-Os` by turns. It is allocated by `minspill
+solve -o`, once with every register and once with few, finished by `llc -verify-machineinstrs`, and
+run under qemu. The checksum that it prints must be that of LLVM's own build, or the benchmark
+fails. A seed is passed over if LLVM's build has not ended in half a second. The time limit for each
+function is in the table.
 """
 
 from collections import Counter
@@ -19,12 +20,12 @@ from benchmarks.harness import need_tool, table
 from benchmarks.riscv.random_programs import programs, round_trip
 
 PROGRAMS = 200
-REGISTERS = (None, 10)
+REGISTERS = (None, 8)
 _WORKERS = 2
 _COLUMNS = ("Programs", "Same checksum", "Functions", "Proved optimal", "Functions that spill")
 
 
-def run(limit: float = 5.0) -> str:
+def run(limit: float = 10.0) -> str:
     need_tool("llc-22")
     need_tool("csmith")
     with ProcessPoolExecutor(_WORKERS) as pool:

@@ -8,9 +8,13 @@ numbers. One is `llc -O2`. The other is `minspill solve -o` with the options sho
 
 Spills are the loads and stores of spill slots. Saves are those of callee-saved registers and the
 return address. Each cell is minspill's count, and its share of greedy's.
+
+Pricing moves is tried on `stb_image_write` alone, because most searches then run to the time limit.
+Those figures depend on the machine's speed.
 """
 
 from collections import Counter
+from collections.abc import Collection
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -20,7 +24,7 @@ from benchmarks.riscv.commands import allocated
 from minspill.frontends.mir import toolchain
 
 KINDS = ("instructions", "spills", "saves", "moves", "jumps")
-SETTINGS: tuple[tuple[str, ...], ...] = ((),)
+PRICED = ("--move-cost", "1", "--time-limit", "10")
 
 _Counts = dict[str, Counter[str]]  # by program, then by kind
 
@@ -31,7 +35,10 @@ def run() -> str:
     with TemporaryDirectory() as scratch:
         bench = Bench(Path(scratch))
         rows = ([name, *(each[kind] for kind in KINDS)] for name, each in bench.greedy.items())
-        sections = [_compared(bench, options) for options in SETTINGS]
+        sections = [
+            _compared(bench, stb_set.LIBRARIES, bench.greedy),
+            _compared(bench, ["image_write"], ["encode-png", "encode-jpeg"], *PRICED),
+        ]
         return "\n".join([*sections, f"## llvm-greedy\n\n{table(_HEADER, rows)}"])
 
 
@@ -46,15 +53,17 @@ class Bench:
         self.profiler = emulator.Profiler(folder)
         llvm_ir = stb_set.llvm_ir(folder, f"-fprofile-instr-use={stb_set.train(folder)}")
         self.files = [toolchain.machine_ir(ll, ll.with_suffix(".mir")) for ll in llvm_ir]
-        program = self.link([toolchain.llc(ll, ll.with_suffix(".s")) for ll in llvm_ir])
+        for each in llvm_ir:
+            emulator.label_spills(toolchain.llc(each, each.with_suffix(".s")))
+        program = self.link()
         self.inputs = stb_set.inputs(
             lambda name, data: emulator.execute(program, name, data=data), training=False
         )
         self.printed: dict[str, bytes] = {}
         self.greedy = self.count(program)
 
-    def link(self, assembly: list[Path]) -> Path:
-        return stb_set.link([emulator.label_spills(s) for s in assembly], self.folder / "program")
+    def link(self) -> Path:
+        return stb_set.link([mir.with_suffix(".s") for mir in self.files], self.folder / "program")
 
     def count(self, program: Path) -> _Counts:
         counts = {}
@@ -66,15 +75,20 @@ class Bench:
         return counts | {"all": sum(counts.values(), Counter())}
 
 
-def _compared(bench: Bench, options: tuple[str, ...]) -> str:
-    assembly, results = [], []
+def _compared(
+    bench: Bench, libraries: Collection[str], programs: Collection[str], *options: str
+) -> str:
+    """The other libraries keep the allocation that they last had."""
+    results = []
     for mir in bench.files:
-        output, finished = allocated(mir, "--jobs", 2, *options)
-        assembly.append(toolchain.finish(output, mir.with_suffix(".s")))
-        results += finished.results
+        if mir.stem in libraries:
+            output, finished = allocated(mir, "--jobs", 2, *options)
+            emulator.label_spills(toolchain.finish(output, mir.with_suffix(".s")))
+            results += finished.results
+    counts = bench.count(bench.link())
     rows = (
-        [name, *(_share(counts[kind], bench.greedy[name][kind]) for kind in KINDS)]
-        for name, counts in bench.count(bench.link(assembly)).items()
+        [name, *(_share(counts[name][kind], bench.greedy[name][kind]) for kind in KINDS)]
+        for name in programs
     )
     proved = sum(result["status"] == "optimal" for result in results)
     title = f"`{' '.join(options)}`" if options else "Default settings"

@@ -5,8 +5,8 @@ libstb-dev, compiled by clang at `-O2` for RV64GC and stopped before register al
 
 Times are the wall times of whole commands, with default settings and `--jobs 2`; `solve` also
 writes every allocation and certificate as JSON. `llc -O2` compiles the four files in turn from
-LLVM IR to assembly, and its best of three runs counts. A function spills if its optimum stores a
-value.
+LLVM IR to assembly, and its best of three runs counts. [proofs](proofs.md) has the
+certificates and the time to check them.
 """
 
 from pathlib import Path
@@ -21,28 +21,18 @@ from minspill.frontends.mir import toolchain
 def run() -> str:
     need_tool("llc-22")
     with TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        files = stb_set.machine_ir(folder)
+        files = stb_set.machine_ir(Path(scratch))
         llc = min(timed(lambda: _compile(files))[1] for _ in range(3))
         solved = minspill("solve", *files, "--jobs", 2, "--json")
-        saved = folder / "results.json"
-        saved.write_text(solved.output)
-        checked = minspill("check", folder, saved, "--jobs", 2, "--json")
     results = solved.results
-    spilling = [each for each in results if each["spilled"]]
-    certified = sum(each["proof"] == "certificate" for each in spilling)
     counts = [
         ("Functions", len(results)),
         ("Instructions", sum(each["instructions"] for each in results)),
         ("Proved optimal", sum(each["status"] == "optimal" for each in results)),
-        ("Fully verified by `check`", sum(c["status"] == "verified" for c in checked.results)),
-        ("Functions that spill", len(spilling)),
-        ("Of those, with a certificate", f"{certified} ({certified / len(spilling):.1%})"),
     ]
     times = [
         ("`llc -O2`", llc, 1.0),
         ("`minspill solve`", solved.seconds, solved.seconds / llc),
-        ("`minspill check`", checked.seconds, checked.seconds / llc),
     ]
     columns = ("name", "instructions", "status", "proof", "seconds")
     slowest = sorted(results, key=lambda each: -each["seconds"])[:5]

@@ -7,12 +7,15 @@ includes checking the answer.
 
 The textbook model, in `benchmarks/riscv/textbook_model.py`, has a Boolean for each value and
 register, pairwise interference, a temporary for each operand, and the cost of callee-saved
-registers. CP-SAT solves it with its defaults, on every core. On either side, a run that ends
-without a proof counts as the time limit, so a shorter limit can only understate the textbook
-model's time. The benchmark fails if the two sides' bounds and answers contradict each other.
+registers. CP-SAT solves it with its defaults, on every core.
+
+minspill has 30 seconds for each function, and a run without a proof counts as that. The textbook
+model is stopped at its own limit, which is in the table, and then counts as that limit. Below
+`--limit 30`, each ratio is therefore a lower bound. The benchmark fails if the two sides' bounds
+and answers contradict each other.
 """
 
-import time
+from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -26,6 +29,10 @@ from benchmarks.riscv.textbook_model import TextbookModel
 from minspill.frontends.mir import TARGET
 from minspill.ir.program.function import Function
 from minspill.ir.program.prepare import prepare
+from minspill.solver.budget import Budget, OutOfTime
+
+OPTIONS = minspill.Options(split=False, remat=False, time_limit=30)
+LARGE = 200
 
 
 class Race(NamedTuple):
@@ -43,21 +50,23 @@ class Race(NamedTuple):
         return self.textbook_seconds / self.seconds
 
 
-def run(limit: float = 30.0) -> str:
+def run(limit: float = 3.0) -> str:
     need_tool("llc-22")
-    options = minspill.Options(split=False, remat=False, time_limit=limit)
     with TemporaryDirectory() as scratch:
         files = stb_set.machine_ir(Path(scratch))
-        functions = [each for file in files for each in TARGET.read(file, options).problems]
-    races = [found for function in functions if (found := race(function, options))]
+        functions = [each for file in files for each in TARGET.read(file, OPTIONS).problems]
+    next(_races(functions, limit))  # so that every lazy import is done
+    races = list(_races(functions, limit))
+    large = [each for each in races if each.instructions >= LARGE]
     both = [each for each in races if each.proved and each.textbook_proved]
     summary = [
-        ("Time limit, in seconds", limit),
+        ("The textbook model's limit, in seconds", limit),
         ("Functions that spill", len(races)),
         ("Proved by minspill", sum(each.proved for each in races)),
         ("Proved by the textbook model", sum(each.textbook_proved for each in races)),
         ("Proved by both, with equal optima", sum(r.cost == r.textbook_cost for r in both)),
-        ("Times faster, geometric mean", geometric_mean(each.ratio for each in races)),
+        ("Times faster, geometric mean", _mean(races)),
+        (f"The same, on the {len(large)} of {LARGE} instructions or more", _mean(large)),
         ("Times faster, least", min(each.ratio for each in races)),
     ]
     header = [name.replace("_", " ").capitalize() for name in (*Race._fields, "ratio")]
@@ -66,34 +75,47 @@ def run(limit: float = 30.0) -> str:
     return f"{table(('', 'Figure'), summary)}\n## By function\n\n{rows}"
 
 
-def race(function: Function, options: minspill.Options) -> Race | None:
+def _races(functions: list[Function], limit: float) -> Iterator[Race]:
+    return filter(None, (race(function, limit) for function in functions))
+
+
+def _mean(races: list[Race]) -> float:
+    return geometric_mean(each.ratio for each in races)
+
+
+def race(function: Function, limit: float) -> Race | None:
     """None for a function that does not spill."""
-    limit = options.time_limit
-    ours, seconds = timed(lambda: minspill.solve(function, options)[0])
-    proved = ours.status == "optimal"
-    if proved and not ours.spilled:
+    ours, seconds = timed(lambda: minspill.solve(function, OPTIONS)[0])
+    if ours.cost is not None and not ours.spilled:
         return None
-
-    start = time.perf_counter()
-    model = TextbookModel(prepare(function, options)).model
-    solver = cp_model.CpSolver()
-    solver.parameters.max_time_in_seconds = max(0.0, limit - (time.perf_counter() - start))
-    status = solver.solve(model)
-    elapsed = time.perf_counter() - start
-    optimal = status == cp_model.OPTIMAL
-    cost = round(solver.objective_value) if optimal or status == cp_model.FEASIBLE else None
-
+    proved = ours.status == "optimal"
+    (cost, bound), elapsed = timed(lambda: _textbook(function, Budget.of(limit)))
     too_cheap = cost is not None and cost < (ours.lower_bound or 0)
-    too_dear = None not in (cost, ours.cost) and solver.best_objective_bound > ours.cost + 0.5
-    if too_cheap or too_dear or status in (cp_model.INFEASIBLE, cp_model.MODEL_INVALID):
+    if too_cheap or (ours.cost is not None and bound > ours.cost):
         raise RuntimeError(f"{function.name}: minspill says {ours.cost}, the textbook model {cost}")
     return Race(
         function.name,
         function.size,
         ours.cost,
         proved,
-        seconds if proved else limit,
+        seconds if proved else OPTIONS.time_limit,
         cost,
-        optimal,
-        min(elapsed, limit) if optimal else limit,
+        cost == bound,
+        min(elapsed, limit) if cost == bound else limit,
     )
+
+
+def _textbook(function: Function, budget: Budget) -> tuple[int | None, int]:
+    """The cost of its best answer, and its lower bound."""
+    try:
+        model = TextbookModel(prepare(function, OPTIONS), budget.require_time).model
+    except OutOfTime:
+        return None, 0
+    solver = cp_model.CpSolver()
+    solver.parameters.max_time_in_seconds = budget.remaining
+    status = solver.solve(model)
+    if status == cp_model.UNKNOWN:
+        return None, 0
+    if status not in (cp_model.OPTIMAL, cp_model.FEASIBLE):
+        raise RuntimeError(f"{function.name}: the textbook model is {solver.status_name(status)}")
+    return round(solver.objective_value), round(solver.best_objective_bound)

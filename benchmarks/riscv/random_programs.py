@@ -13,6 +13,7 @@ from minspill.frontends.mir import toolchain
 from minspill.frontends.mir.toolchain import Toolchain
 
 LEVELS = ("-O2", "-O1", "-Os", "-O3")
+_SMALL = ("--max-funcs", "4", "--max-block-depth", "3", "--max-array-dim", "2")
 _HEADERS = "/usr/include/csmith"
 _PATIENCE = 0.5  # seconds; csmith's programs either end at once or hardly ever
 
@@ -26,7 +27,7 @@ class Program(NamedTuple):
 def program(folder: Path, seed: int) -> Program | None:
     """None if LLVM's own build of it does not end."""
     source = folder / f"random{seed}.c"
-    command = [need_tool("csmith"), "--seed", str(seed), "--max-funcs", "5", "--no-argc"]
+    command = [need_tool("csmith"), "--seed", str(seed), "--no-argc", *_SMALL]
     subprocess.run([*command, "-o", source], cwd=folder, check=True)
     compiler = Toolchain(("-w", "-I", _HEADERS, LEVELS[seed % len(LEVELS)]))
     llvm_ir = compiler.llvm_ir(source, source.with_suffix(".ll"))

@@ -5,7 +5,7 @@ together do not share a register. It uses none of minspill's models.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import combinations
 
 from ortools.sat.python import cp_model
@@ -17,7 +17,8 @@ _Choice = dict[str, cp_model.IntVar]  # a Boolean for each register
 
 
 class TextbookModel:
-    def __init__(self, function: Function) -> None:
+    def __init__(self, function: Function, tick: Callable[[], None]) -> None:
+        """`tick` is called often, and may raise to end the building."""
         self.function = function
         self.machine = function.machine
         self.model = cp_model.CpModel()
@@ -34,8 +35,10 @@ class TextbookModel:
         live = liveness(function)
         for block in function.blocks:
             for instruction, after in live.backwards(block):
+                tick()
                 self._instruction(instruction, after, block.frequency)
         for one, other in sorted(self.pairs):
+            tick()
             self._differ(self.home[one], self.home[other])
         calls, named = function.blocks[0].frequency, self.machine.register_named
         self.model.minimize(

@@ -1,5 +1,6 @@
 """The target for VideoCore IV kernels, as VC4C logs them."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -50,7 +51,9 @@ class Qpu(Target[Kernel]):
         self, source: Source[Kernel], solved: Solved, options: Options
     ) -> Mapping[str, int]:
         writer = _writer(source, solved)
+        used = Counter(slot.tier for slot in solved.answer.slots())
         return {
+            **{f"{tier}_slots": used[tier] for tier in ("lanes", "vpm", "ram")},
             "added_instructions": writer.size - source.syntax.size,
             "fits_without_ram": int(not writer.buffer_bytes),
             "ram_buffer_bytes": writer.buffer_bytes,

@@ -26,11 +26,18 @@ class Model:
     costs: list[int] = field(default_factory=list)
     rows: list[Row] = field(default_factory=list)
     offset: int = 0
+    # Advice for branching: above 0, first; below 0, never, as the others make it an integer.
+    urgency: dict[int, int] = field(default_factory=dict)
 
     def variable(self, cost: int = 0, upper: int = 1) -> int:
         self.uppers.append(upper)
         self.costs.append(cost)
         return len(self.costs) - 1
+
+    def remainder(self, upper: int) -> int:
+        """A variable that only carries a sum from one row to another."""
+        self.urgency[len(self.costs)] = -1
+        return self.variable(0, upper)
 
     def at_least(self, tag: Tag, terms: Iterable[Term], bound: int) -> None:
         """Add a row, unless the variables' ranges already imply it."""
@@ -60,6 +67,12 @@ class Model:
             c * u for c, u in zip(self.costs, self.uppers, strict=True) if c < 0
         )
 
+    @property
+    def ceiling(self) -> int:
+        return self.offset + sum(
+            c * u for c, u in zip(self.costs, self.uppers, strict=True) if c > 0
+        )
+
     def at_upper_bounds(self, variables: Collection[int]) -> "Model":
         """This model with some variables made constants. All numbers and tags stay the same."""
         fixed = set(variables)
@@ -74,7 +87,7 @@ class Model:
             rows.append(row)
         costs = [0 if variable in fixed else cost for variable, cost in enumerate(self.costs)]
         offset = self.offset + sum(self.costs[v] * self.uppers[v] for v in fixed)
-        return Model(self.uppers, costs, rows, offset)
+        return Model(self.uppers, costs, rows, offset, self.urgency)
 
     def parts(self, least_size: int) -> Iterator[tuple["Model", list[int]]]:
         """Sub-models that share no variable, each with its variables' numbers here.
@@ -111,7 +124,7 @@ class Model:
 
     def _restricted(self, variables: list[int], rows: list[int]) -> "Model":
         if variables == list(range(len(self.costs))):
-            return Model(self.uppers, self.costs, self.rows)
+            return Model(self.uppers, self.costs, self.rows, urgency=self.urgency)
         renumber = {variable: number for number, variable in enumerate(variables)}.__getitem__
         return Model(
             [self.uppers[variable] for variable in variables],
@@ -120,6 +133,7 @@ class Model:
                 Row(tag, tuple(map(renumber, among)), coefficients, bound)
                 for tag, among, coefficients, bound in map(self.rows.__getitem__, rows)
             ],
+            urgency={n: self.urgency[v] for n, v in enumerate(variables) if v in self.urgency},
         )
 
 

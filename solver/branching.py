@@ -15,10 +15,10 @@ from minspill.models.linear import Model, label
 from minspill.solver.budget import Budget, OutOfTime
 from minspill.solver.glop import Ray, Relaxed, Simplex
 
-_MOST_SOLVES = 300
+_MOST_SOLVES = 600
+_DIVE_EVERY = 60  # solves
 _CANDIDATES = 4  # variables whose two sides are both solved before one is chosen
 _TOLERANCE = 1e-6
-_RAY_SCALE = 2.0**64  # beyond any cost
 
 Path = tuple[Branch, ...]
 
@@ -64,29 +64,49 @@ class _Search:
     def __init__(self, simplex: Simplex, budget: Budget) -> None:
         self.simplex, self.model, self.budget = simplex, simplex.model, budget
         self.tree = Tree()
-        self.solves = 0
+        self.solves = self.next_dive = 0
         # How much of the objective a variable bears on: its own cost, and its rows' prices.
         self.weights = [float(abs(cost)) for cost in self.model.costs]
 
     def run(self, root: Relaxed) -> Tree:
         for row, dual in zip(self.model.rows, root.duals, strict=True):
-            for variable, coefficient in zip(row.variables, row.coefficients, strict=True):
-                self.weights[variable] += dual * abs(coefficient)
+            if dual and self.model.urgency.keys().isdisjoint(row.variables):
+                for variable, coefficient in zip(row.variables, row.coefficients, strict=True):
+                    self.weights[variable] += dual * abs(coefficient)
         tree, order = self.tree, count()
         # The least bound first; among equals the newest, which dives towards a solution.
         queue: list[tuple[int, int, Path, Relaxed]] = [(_floor(root), 0, (), root)]
         with suppress(OutOfTime, _GaveUp):
             while queue and (tree.cost is None or queue[0][0] < tree.cost):
                 *_, path, relaxed = queue[0]
+                if self.solves >= self.next_dive and not self.urgent(relaxed):
+                    self.dive(path, relaxed)
                 children = self.split(path, relaxed)
                 heapq.heappop(queue)
                 for longer, child in children:
                     if isinstance(child, Ray):
-                        tree.leaves.append((longer, [dual * _RAY_SCALE for dual in child.duals]))
+                        tree.leaves.append((longer, child.magnified()))
                     else:
                         heapq.heappush(queue, (_floor(child), -next(order), longer, child))
         tree.leaves += [(path, relaxed.duals) for *_, path, relaxed in queue]
         return tree
+
+    def dive(self, path: Path, relaxed: Relaxed) -> None:
+        """Look for a solution by rounding up one variable after another, the priced first."""
+        costs = self.model.costs
+        while self.tree.cost is None or _floor(relaxed) < self.tree.cost:
+            fractions = self.fractions(relaxed)
+            if not fractions:
+                break
+            variable = max(fractions, key=lambda each: (costs[each] > 0, fractions[each]))
+            up = Branch(variable, math.floor(relaxed.values[variable]), above=True)
+            for side in (up, up._replace(above=False)):
+                if isinstance(result := self.solve((*path, side)), Relaxed):
+                    path, relaxed = (*path, side), result
+                    break
+            else:
+                break
+        self.next_dive = self.solves + _DIVE_EVERY
 
     def split(self, path: Path, relaxed: Relaxed) -> list[tuple[Path, Relaxed | Ray]]:
         best: tuple[float, list[tuple[Path, Relaxed | Ray]]] | None = None
@@ -107,13 +127,27 @@ class _Search:
             raise _GaveUp
         return best[1]
 
+    def fractions(self, relaxed: Relaxed) -> dict[int, float]:
+        urgency = self.model.urgency
+        return {
+            variable: round(fraction, 6)
+            for variable, value in enumerate(relaxed.values)
+            if value
+            and _TOLERANCE < (fraction := value % 1) < 1 - _TOLERANCE
+            and urgency.get(variable, 0) >= 0
+        }
+
+    def urgent(self, relaxed: Relaxed) -> list[int]:
+        return [variable for variable in self.fractions(relaxed) if variable in self.model.urgency]
+
     def candidates(self, relaxed: Relaxed) -> list[int]:
         scores = {
-            variable: distance * (1 + self.weights[variable])
-            for variable, value in enumerate(relaxed.values)
-            if value and (distance := abs(value - round(value))) > _TOLERANCE
+            variable: min(fraction, 1 - fraction) * (1 + self.weights[variable])
+            for variable, fraction in self.fractions(relaxed).items()
         }
-        return heapq.nlargest(_CANDIDATES, scores, key=scores.__getitem__)
+        return self.urgent(relaxed)[:1] or heapq.nlargest(
+            _CANDIDATES, scores, key=scores.__getitem__
+        )
 
     def solve(self, path: Path) -> Relaxed | Ray:
         self.solves += 1

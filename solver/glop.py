@@ -25,6 +25,10 @@ class Ray(NamedTuple):
 
     duals: list[float]
 
+    def magnified(self) -> list[float]:
+        """So that their bound is beyond any cost."""
+        return [dual * 2.0**80 for dual in self.duals]
+
 
 def relax(model: Model, budget: Budget) -> Relaxed | None:
     """None if GLOP finds no optimum, which proves nothing. Raises `OutOfTime`."""
@@ -48,6 +52,8 @@ class Simplex:
         self._settings = parameters.SolveParametersProto()
         self._settings.glop.use_dual_simplex = True
         self._settings.glop.use_preprocessing = False  # it would lose the basis
+        self._settings.glop.use_scaling = False  # it would withhold the ray
+        self._settings.glop.perturb_costs_in_dual_simplex = True  # many values tie
 
     def solve(self, budget: Budget, ranges: Ranges | None = None) -> Relaxed | Ray | None:
         """None if GLOP gives up. Raises `OutOfTime`."""

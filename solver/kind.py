@@ -27,9 +27,10 @@ class Outcome(Generic[A]):
     answer: A | None = None
     cost: int | None = None
     lower_bound: int | None = None
-    infeasible: bool = False  # only if counting or z3 has shown it
+    infeasible: bool = False  # only if counting, the certificate or z3 has shown it
     proof: Proof = "none"  # of optimality or infeasibility; counting is a "certificate"
     certificate: Certificate | None = None  # may prove less than `lower_bound`
+    remark: str = ""  # what else the search showed, for the user
 
     @property
     def status(self) -> Status:
@@ -110,6 +111,17 @@ class Kind(ABC, Generic[P, A]):
     @abstractmethod
     def overfull(self, problem: P, options: Options) -> bool:
         """Whether counting alone shows that there is no answer. Needs no solver."""
+
+    def refutes(self, problem: P, certificate: Certificate, options: Options) -> bool:
+        """Whether the certificate shows that there is no answer. Needs no solver."""
+        return False
+
+    def in_force(self, problem: P, answer: A | None) -> P:
+        """The problem that bounds are about: without a last resort, unless the answer needs it.
+
+        Given no answer, it is kept only if counting shows the need.
+        """
+        return problem
 
     @abstractmethod
     def summarize(self, problem: P, answer: A) -> Summary: ...

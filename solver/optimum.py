@@ -9,9 +9,10 @@ from minspill.models.certificate import Case, certified_bound, multipliers_from
 from minspill.models.linear import Model
 from minspill.solver import branching, cpsat
 from minspill.solver.budget import Budget, OutOfTime
-from minspill.solver.glop import Relaxed, Simplex
+from minspill.solver.glop import Ray, Simplex
 
 _PART = 300  # variables; smaller independent regions are solved together
+_SMALL = 1000  # variables
 _MOST_CASES = 2000
 
 
@@ -23,16 +24,19 @@ class Optimum:
     cases: tuple[Case, ...] = ()  # with the multipliers, they prove `bound` or less
 
 
-def minimize(model: Model, budget: Budget) -> Optimum:
-    """When time runs out, this is what was learnt so far."""
+def minimize(model: Model, budget: Budget, *, persist: bool = True) -> Optimum:
+    """When time runs out, this is what was learnt so far.
+
+    Without `persist`, a large part that branching cannot close keeps its gap.
+    """
     ends = zip(model.costs, model.uppers, strict=True)
     values = [upper if cost < 0 else 0 for cost, upper in ends]
     whole = Optimum(values, model.floor)
     if model.satisfied_by(values):
         return whole
     trees = []
-    for part, variables in model.parts(_PART):
-        found = _minimize_part(part, variables, budget)
+    for part, variables in sorted(model.parts(_PART), key=lambda each: len(each[1])):
+        found = _minimize_part(part, variables, budget, persist)
         if found.bound is None or whole.bound is None:
             return found
         whole.bound += found.bound - part.floor
@@ -52,13 +56,18 @@ def _joined(cases: tuple[Case, ...]) -> Case:
     return Case(path, {name: y for case in cases for name, y in case.changes.items()})
 
 
-def _minimize_part(part: Model, numbers: list[int], budget: Budget) -> Optimum:
+def _minimize_part(part: Model, numbers: list[int], budget: Budget, persist: bool) -> Optimum:
     found, floor = Optimum(None, part.floor), part.floor
     with suppress(OutOfTime):
         budget.require_time()
         simplex = Simplex(part)
         root = simplex.solve(budget)
-        if isinstance(root, Relaxed):
+        if isinstance(root, Ray):
+            found.multipliers = multipliers_from(part, root.magnified())
+            floor = certified_bound(part, found.multipliers)
+            if floor <= part.ceiling:
+                found.multipliers, floor = {}, part.floor
+        elif root:
             found.multipliers = multipliers_from(part, root.duals)
             found.values = branching.rounded(part, root)
             cases: list[Case] = []
@@ -68,7 +77,11 @@ def _minimize_part(part: Model, numbers: list[int], budget: Budget) -> Optimum:
                 found.values, cases = tree.values, tree.cases(part, root)
             found.bound = floor = max(floor, certified_bound(part, found.multipliers, cases))
             found.cases = tuple(_renumbered(case, numbers) for case in cases if case.path)
-    if found.values is None or part.objective(found.values) > floor:
+    if floor > part.ceiling:
+        found.bound = None
+    elif (persist or len(numbers) <= _SMALL) and (
+        found.values is None or part.objective(found.values) > floor
+    ):
         hint = dict(enumerate(found.values or ()))
         search = cpsat.minimize(part, budget, hint=hint, between=(floor, None))
         found.bound = None if search.bound is None else max(floor, search.bound)

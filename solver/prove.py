@@ -56,6 +56,8 @@ def confirm(
     """The outcome with z3 as its proof, or as it was with a warning that says why not."""
     if outcome.status == "unknown":
         return outcome, ()
+    if outcome.answer is not None:
+        problem = kind.in_force(problem, outcome.answer)
     proved, found = nothing_below(kind, problem, outcome.cost, outcome.certificate, options, budget)
     if proved:
         return replace(outcome, lower_bound=outcome.cost, proof="z3"), ()

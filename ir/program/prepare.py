@@ -6,6 +6,7 @@ from pathlib import Path
 from minspill.ir.options import Options, Weights
 from minspill.ir.program import frequencies
 from minspill.ir.program.function import Block, Function
+from minspill.ir.program.liveness import liveness
 from minspill.ir.program.machine import Machine, Tier
 from minspill.ir.program.slot_groups import with_slot_groups
 from minspill.ir.program.tiers import without_tiers
@@ -24,6 +25,7 @@ def prepare(function: Function, options: Options) -> Function:
     if not options.split:
         values = (replace(value, splittable=False) for value in function.values)
         function = replace(function, values=tuple(values))
+        live = liveness(function)  # an unread copy of such a value is a use
     if not options.spill:
         values = (replace(value, spillable=False) for value in function.values)
         function = replace(function, values=tuple(values))

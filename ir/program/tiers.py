@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
+from minspill.ir.program.allocation import Allocation
 from minspill.ir.program.function import Function
 from minspill.ir.program.machine import Tier
 
@@ -18,6 +19,19 @@ def without_tiers(function: Function, unwanted: Callable[[Tier], bool]) -> Funct
     if classes == machine.classes:
         return function
     return replace(function, machine=replace(machine, classes=classes))
+
+
+def last_resorts(function: Function) -> list[str]:
+    return [tier.name for tier in function.machine.tiers if tier.last_resort]
+
+
+def without_last_resort(function: Function) -> Function:
+    return without_tiers(function, lambda tier: tier.last_resort)
+
+
+def uses_last_resort(function: Function, allocation: Allocation) -> bool:
+    names = last_resorts(function)
+    return bool(names) and any(slot.tier in names for slot in allocation.slots())
 
 
 def with_hosts(function: Function, counts: Mapping[str, int]) -> Function:

@@ -62,7 +62,8 @@ def detail(result: Result, *, verbose: bool) -> Iterator[str]:
 
 def certainty(result: Result) -> str:
     if result.status == "infeasible":
-        return f"proved by {'counting' if result.proof == 'certificate' else result.proof}"
+        counted = result.proof == "certificate" and result.certificate is None
+        return f"proved by {'counting' if counted else _PROOFS[result.proof]}"
     if result.status == "optimal":
         return f"nothing cheaper exists: proved by {_PROOFS[result.proof]}"
     bound = result.lower_bound

@@ -100,6 +100,7 @@ class _Audit:
             _require_equal("cost", claim.cost, cost)
             self.verified.append(f"it costs {cost}")
             summary = self.origin.summary(self.problem, answer)
+            self.problem = self.kind.in_force(self.problem, answer)
         if sorted(claim.spilled) != sorted(summary.spilled):
             raise Rejected("wrong spilled list", "it is not what the allocation spills")
         if claim.assignment != summary.assignment:
@@ -108,9 +109,14 @@ class _Audit:
             _require_equal(f"figure for {name}", claim.figures[name], summary.figures.get(name))
 
     def _infeasibility(self) -> None:
+        certificate = self.claim.certificate
         counted = self.kind.overfull(self.problem, self.options)
         if counted:
             self.verified.append("counting shows that there is no allocation")
+        elif certificate and (
+            counted := self.kind.refutes(self.problem, certificate, self.options)
+        ):
+            self.verified.append("the certificate shows that there is no allocation")
         elif self.claim.proof == "certificate":
             raise Rejected("wrong proof", "counting does not show that there is no allocation")
         doubt = f"infeasibility rests on {_RESTS_ON.get(self.claim.proof)}"

@@ -34,7 +34,7 @@ def exported(request: Request, form: str, relaxed: bool = False) -> str:
         return _as_col(problems[0], options)
     kind = kind_of(problems[0])
     build = kind.relaxed_model if relaxed else kind.exact_model
-    model = build(kind.prepare(problems[0], options), options, budget)
+    model = build(kind.in_force(kind.prepare(problems[0], options), None), options, budget)
     if model is None:
         raise InputError(problems[0].location, f"{problems[0].name} has no relaxed model")
     return _MODEL_WRITERS[form](model)

@@ -10,7 +10,7 @@ from minspill.result_json import encoding_of
 from minspill.results import Result
 from minspill.solver import prove
 from minspill.solver.budget import Budget
-from minspill.solver.kind import Explanation, Outcome, Summary
+from minspill.solver.kind import Explanation, Note, Outcome, Summary
 from minspill.solver.kinds import kind_of
 from minspill.verbs.explanation import explanation_of
 
@@ -109,7 +109,7 @@ def _solved(task: Task, budget: Budget) -> Result:
         spilled=summary.spilled,
         assignment=summary.assignment,
         figures=summary.figures,
-        notes=summary.notes,
+        notes=(Note(outcome.remark), *summary.notes) if outcome.remark else summary.notes,
         assumptions=(*task.origin.assumptions, *kind.assumptions(problem, options)),
         warnings=warnings,
         certificate=outcome.certificate,

@@ -6,11 +6,16 @@ from minspill.models.program import capacity
 from minspill.models.program.capacity import Limit, Load
 from minspill.models.program.flow import Flow
 from minspill.models.program.pressure import Bank, banks, demanded, needs
+from minspill.models.program.storage import shortages
 
 
 class Overflow(NamedTuple):
     bank: Bank
     limit: Limit
+
+
+def is_overfull(flow: Flow) -> bool:
+    return overfull_station(flow) is not None or any(shortages(flow))
 
 
 def overfull_station(flow: Flow) -> Overflow | None:

@@ -9,15 +9,19 @@ from minspill.ir.program.checker import check
 from minspill.ir.program.cost import objective_value
 from minspill.ir.program.function import Function
 from minspill.ir.program.prepare import prepare
+from minspill.ir.program.tiers import uses_last_resort, without_last_resort
 from minspill.models.certificate import Certificate, certified_bound
 from minspill.models.linear import Model
-from minspill.models.program.counting import overfull_station
+from minspill.models.program.counting import is_overfull
 from minspill.models.program.direct import Direct
 from minspill.models.program.flow import Flow
 from minspill.models.program.residency import Residency
+from minspill.models.program.tiered.model import Tiered
+from minspill.models.program.tiered.rests import rests_of
 from minspill.solver.budget import Budget
 from minspill.solver.kind import Explanation, Json, Kind, Outcome, Summary
 from minspill.solver.program import stages, summary
+from minspill.solver.program.record import refutes
 from minspill.solver.program.relaxation import certified_model
 
 
@@ -45,7 +49,18 @@ class ProgramKind(Kind[Function, Allocation]):
         return model and certified_bound(model, certificate.multipliers, certificate.cases)
 
     def overfull(self, problem: Function, options: Options) -> bool:
-        return overfull_station(Flow(problem)) is not None
+        return is_overfull(Flow(problem))
+
+    def refutes(self, problem: Function, certificate: Certificate, options: Options) -> bool:
+        model = certified_model(problem, options.minimize, certificate)
+        return model is not None and refutes(model, certificate)
+
+    def in_force(self, problem: Function, answer: Allocation | None) -> Function:
+        narrow = without_last_resort(problem)
+        if narrow is problem:
+            return problem
+        needed = uses_last_resort(problem, answer) if answer else is_overfull(Flow(narrow))
+        return problem if needed else narrow
 
     def summarize(self, problem: Function, answer: Allocation) -> Summary:
         return summary.summarize(problem, answer)
@@ -60,7 +75,10 @@ class ProgramKind(Kind[Function, Allocation]):
         return Direct(Flow(problem), options.minimize, tick=budget.require_time).model
 
     def relaxed_model(self, problem: Function, options: Options, budget: Budget) -> Model:
-        return Residency(Flow(problem), options.minimize, tick=budget.require_time).model
+        flow = Flow(problem)
+        if rests := rests_of(flow):
+            return Tiered(rests, options.minimize, tick=budget.require_time).model
+        return Residency(flow, options.minimize, tick=budget.require_time).model
 
     def explain(self, problem: Function, options: Options, budget: Budget) -> Explanation:
         from minspill.solver.program.explain import explain

@@ -8,6 +8,9 @@ from minspill.models.linear import Model
 from minspill.models.program.flow import Flow
 from minspill.models.program.plan import Plan, plan_of
 from minspill.models.program.residency import VERSION, Objective, Residency
+from minspill.models.program.tiered.model import NAME as TIERED
+from minspill.models.program.tiered.model import Tiered
+from minspill.models.program.tiered.rests import rests_of
 from minspill.solver import optimum
 from minspill.solver.budget import Budget
 
@@ -18,6 +21,7 @@ _LARGE = 3000  # steps, from which it pays to guess that every callee-saved regi
 
 @dataclass
 class Relaxation:
+    model: Model
     certificate: Certificate
     certified: int  # the bound that the certificate proves
     bound: int | None  # None: the model has no solution, if OR-Tools is right
@@ -41,6 +45,9 @@ def certified_model(
 ) -> Model | None:
     if certificate.model == CREDITS:
         return credits_model(function, objective)
+    if certificate.model == TIERED:
+        rests = rests_of(Flow(function))
+        return rests and Tiered(rests, objective).model
     for saturated in (False, True):
         if certificate.model == _name(saturated):
             return Residency(Flow(function), objective, saturated=saturated).model
@@ -70,7 +77,7 @@ def _solve(residency: Residency, budget: Budget) -> Relaxation:
     found = optimum.minimize(model, budget)
     certificate = Certificate(_name(residency.saturated), found.multipliers, cases=found.cases)
     certified = certified_bound(full, found.multipliers, found.cases)
-    result = Relaxation(certificate, certified, certified)
+    result = Relaxation(full, certificate, certified, certified)
     if found.bound is None:
         result.bound = None
         return result

@@ -8,7 +8,7 @@ from minspill.models.program.capacity import Limit
 from minspill.models.program.counting import Overflow, overfull_station
 from minspill.models.program.flow import Flow, Strand
 from minspill.models.program.pressure import Bank, demanded, needs
-from minspill.solver.program.explain.storage import Footprint, Shortage, Storage, shortages
+from minspill.models.program.storage import Footprint, Shortage, Storage, shortages
 from minspill.solver.program.heuristics.overflows import excesses
 
 

@@ -6,6 +6,7 @@ from minspill.ir.options import Options
 from minspill.ir.program.cost import Item, charges, spilled_values
 from minspill.ir.program.function import Function
 from minspill.models.program.flow import Flow, Strand
+from minspill.models.program.storage import shortages
 from minspill.solver.budget import Budget
 from minspill.solver.cores import shrink
 from minspill.solver.kind import Repair
@@ -17,7 +18,6 @@ from minspill.solver.program.explain.diagnosis import worded
 from minspill.solver.program.explain.fitting import fits, unpriced
 from minspill.solver.program.explain.restriction import compacted, only, position_before
 from minspill.solver.program.explain.rules import Cause, Rule, rules_of, without
-from minspill.solver.program.explain.storage import shortages
 from minspill.solver.wording import listed, repair
 
 _MOST_RELEASED = 8  # beyond this, a list of rules to do without is no advice

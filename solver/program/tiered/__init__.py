@@ -1,0 +1,1 @@
+"""The stages for tiers whose slots run out, or whose transfers depend on a state."""

@@ -1,0 +1,55 @@
+"""Stages 0 to 2 for rationed tiers: a bound from the relaxation, and plans from three sources."""
+
+from minspill.ir.program.tiers import with_hosts
+from minspill.models.certificate import Certificate, certified_bound
+from minspill.models.program.flow import Flow
+from minspill.models.program.tiered.choices import Choices, choices_of, plan_for
+from minspill.models.program.tiered.model import NAME, Tiered
+from minspill.models.program.tiered.rests import Rests
+from minspill.solver import optimum
+from minspill.solver.program.record import NoSolution, Record
+from minspill.solver.program.tiered.quick import quick_choices
+from minspill.solver.program.tiered.timing import retime
+
+_RELAXATION_SHARE = 0.6  # of the time; the rest is for a better allocation, should it leave a gap
+
+
+def follow_quick_choices(record: Record, rests: Rests) -> None:
+    if choices := quick_choices(rests):
+        _follow(record, choices)
+
+
+def relax(record: Record, rests: Rests) -> frozenset[str] | None:
+    """Returns the slot groups to spill, if values are counted. Raises `NoSolution`."""
+    budget = record.budget.share(_RELAXATION_SHARE)
+    tiered = Tiered(rests, record.objective, tick=record.budget.require_time)
+    model = tiered.model
+    budget.progress(f"tiered model: {len(model.costs)} variables, {len(model.rows)} rows")
+    found = optimum.minimize(model, budget, persist=False)
+    certificate = Certificate(NAME, found.multipliers, cases=found.cases)
+    if found.bound is None:
+        raise NoSolution(model, certificate)
+    record.certify(certificate, certified_bound(model, found.multipliers, found.cases))
+    record.raise_bound(found.bound)
+    if (values := found.values) is None or record.closed:
+        return None
+    if record.objective == "values":
+        return frozenset(group for group, term in tiered.spilled.items() if values[term])
+    if (choices := choices_of(tiered, values)) and retime(rests, choices, record.budget):
+        _follow(record, choices)
+    return None
+
+
+def restrict(record: Record, rests: Rests) -> None:
+    """Every solution of the restriction can be realised as it is."""
+    budget = record.budget
+    tiered = Tiered(rests, "traffic", restricted=True, tick=budget.require_time)
+    budget.progress("keeping each slot for a whole rest")
+    values = optimum.minimize(tiered.model, budget, persist=False).values
+    if values is not None and (choices := choices_of(tiered, values)):
+        _follow(record, choices)
+
+
+def _follow(record: Record, choices: Choices) -> None:
+    flow = Flow(with_hosts(record.function, choices.hosts))
+    record.follow(flow, plan_for(flow, choices.of))

@@ -17,6 +17,7 @@ from minspill.frontends.sme.ops import (
     result_name,
     tile_operands,
 )
+from minspill.frontends.sme.slice_loops import SliceLoop, folded
 from minspill.frontends.sme.text import Malformed, SourceText
 from minspill.frontends.sme.tiles import STACK, TileType, assumed_svl, machine, tile_type
 from minspill.frontends.sme.trips import branch_weights
@@ -54,6 +55,7 @@ class Kernel:
     tile_ops: dict[Op, TileOp]
     positions: dict[Op, range]  # of an op's instructions in its block; the last is the op itself
     storage: dict[str, Storage]  # by the problem's names
+    slice_loops: dict[str, SliceLoop]
 
 
 def block_name(block: generic.Block) -> str:
@@ -88,14 +90,17 @@ class _Lifter:
         self.split_undefined_jumps()
         weights = branch_weights(self.body, self.svl)
         blocks = [self.block(block, weights.get(block)) for block in self.body.blocks]
+        loops: dict[str, SliceLoop] = {}
         if self.options.frequencies == "estimate":  # other counts belong to the blocks as given
             blocks = collapsed(blocks)
+            if self.options.split:  # otherwise a tile may not be loaded once for a whole loop
+                blocks, loops = folded(blocks)
         location = self.source.location(self.function.at)
         problem = Function(
             name, machine(self.svl), tuple(self.values), tuple(blocks), location=location
         )
         return Kernel(
-            self.function, self.body, problem, self.tile_ops, self.positions, self.storage
+            self.function, self.body, problem, self.tile_ops, self.positions, self.storage, loops
         )
 
     # Values

@@ -70,6 +70,8 @@ def _traffic(kernel: Kernel, problem: Function, wrapped: Counter[int], svl: int)
             if known.usage in (Usage.WRITE_ALL, Usage.READ_ALL):  # MLIR makes it a loop of slices
                 runs += known.tile.slices(svl) - 1
             (transfer,) = problem.machine.class_named[known.tile.register_class].transfers
+            if loop := kernel.slice_loops.get(block_name(block)):
+                runs *= loop.trips
             frequency = problem.block_named[block_name(block)].frequency
             total += frequency * runs * 2 * (transfer.load + transfer.store)
     return total

@@ -9,6 +9,7 @@ from minspill.frontends.sme.generic import Block, Op
 from minspill.frontends.sme.lift import Kernel, block_name
 from minspill.frontends.sme.lowering import lower
 from minspill.frontends.sme.ops import Usage, has_tiles, shared_za
+from minspill.frontends.sme.slice_loops import unfolded
 from minspill.frontends.sme.spills import Spills
 from minspill.frontends.sme.text import Malformed
 from minspill.frontends.sme.tiles import tile_type
@@ -21,7 +22,7 @@ _NEW_ZA = re.compile(r"\b(arm|aarch64)_new_za\b")
 def write_function(kernel: Kernel, allocation: Allocation) -> list[str]:
     """The lines of the function. Raises `Malformed` for what has no written form."""
     _refuse_unknown(kernel)
-    return _Writer(kernel, allocation).function()
+    return _Writer(kernel, unfolded(kernel.problem, kernel.slice_loops, allocation)).function()
 
 
 def _refuse_unknown(kernel: Kernel) -> None:

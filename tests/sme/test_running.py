@@ -89,17 +89,23 @@ def test_corpus_programs_give_mlirs_results_with_no_more_traffic(folder, name):
             assert actual.stack_bytes <= expected.stack_bytes
 
 
-@pytest.mark.parametrize("name", ["transpose_f32_x6", "gemm_f32_2x3_accumulate"])
+@pytest.mark.parametrize("name", ["transpose_f32_x6", "gemm_f32_2x3_accumulate", "gemm_f64_4x4"])
 def test_slice_loops_cost_what_the_whole_tile_ops_do(folder, name):
     structured, flat = CORPUS / f"{name}.mlir", CORPUS / f"{name}.cf.mlir"
-    assert minspill.solve(flat)[0].cost == minspill.solve(structured)[0].cost
+    results = [minspill.compare(path)[0] for path in (structured, flat)]
+    costs = [
+        (each.cost, *(b.cost for b in each.baselines if b.name == "mlir-linear-scan"))
+        for each in results
+    ]
+    assert costs[0] == costs[1]
     arguments = emulator.declared_arguments(flat.read_text("utf-8"))
     builds = (built(allocated(path, folder), folder / "ours") for path in (structured, flat))
     assert_same_memory(*(emulator.execute(each, arguments, 256).buffers for each in builds))
 
 
-def assert_computes(program, folder, **options):
-    executable = built(allocated(saved(folder, program.text), folder, **options), folder / "ours")
+def assert_computes(program, folder, passes=(), **options):
+    text = emulator.tool("mlir-opt-22", *passes, text=program.text) if passes else program.text
+    executable = built(allocated(saved(folder, text), folder, **options), folder / "ours")
     for svl in (128, 512, 2048):
         actual = emulator.execute(executable, program.arguments(svl), svl)
         assert_same_memory(actual.buffers, program.expected(svl))
@@ -107,7 +113,18 @@ def assert_computes(program, folder, **options):
 
 @pytest.mark.parametrize("seed", range(10))
 def test_random_programs_match_numpy_at_every_length(folder, seed):
-    assert_computes(Program(seed), folder, time_limit=3)
+    assert_computes(Program(seed), folder, time_limit=1)
+
+
+# Without masked loads of columns or of i128, whose slice loops qemu 7.2 and LLVM 22 get wrong.
+@pytest.mark.parametrize("seed", [14, 19, 20, 21])
+def test_random_programs_match_numpy_as_slice_loops(folder, seed):
+    assert_computes(Program(seed, statements=8), folder, ["-convert-arm-sme-to-scf"], time_limit=1)
+
+
+@pytest.mark.parametrize("seed", [5, 7, 39])
+def test_there_is_an_answer_when_no_time_is_left(folder, seed):
+    assert_computes(Program(seed), folder, time_limit=0.001)
 
 
 @pytest.mark.parametrize(
@@ -116,7 +133,7 @@ def test_random_programs_match_numpy_at_every_length(folder, seed):
     ids=str,
 )
 def test_random_programs_match_numpy_under_other_options(folder, options):
-    assert_computes(Program(13, statements=8), folder, time_limit=3, **options)
+    assert_computes(Program(13, statements=8), folder, time_limit=1, **options)
 
 
 def test_costs_are_the_traffic_that_runs(folder):

@@ -17,9 +17,9 @@ MOVE = WAIT = 1.0
 NEGLIGIBLE = 0.05
 _OFF_HINT = 1.5  # above a move, so that a content takes its own register from a squatter
 _UNPAID = 50.0
-_GUESS = 0.3  # for going against a side that is only foreseen
-_QUICK_RENT = 0.04  # for each station in a register that others need to avoid waits
-_MOST_RENT = 3.0
+_GUESS = 0.15  # for going against a side that is only foreseen
+_QUICK_RENT = 0.015  # for each station in a register that others need to avoid waits
+_MOST_RENT = 0.6
 _READS_AHEAD = 8
 _HORIZONS = (16, 128, 1024)  # stations
 

@@ -21,6 +21,7 @@ from minspill.solver.program.spans import Stay
 _MOST_TRIES = 3_000
 _TRIES_TO_IMPROVE = 30
 _SET_DOWN = 100.0  # the price of keeping a content out of every register for the run
+_LEAST_EVICTION = MOVE / 2  # however much the victim seems to gain
 _VICTIMS = 4  # considered among registers that are otherwise alike
 
 
@@ -222,7 +223,7 @@ class Run:
             )
 
         # Weighing evictions is slow, and seldom needed.
-        floor = min((cost for cost, _, _ in taken), default=0.0) + MOVE / 2
+        floor = min((cost for cost, _, _ in taken), default=0.0) + _LEAST_EVICTION
         while free and free[0][0] <= floor:
             yield step(*free.pop(0))
         evictions = [each for option in taken for each in self.evictions(claim, choice, *option)]
@@ -323,8 +324,9 @@ class Run:
             for _, own in claim.spans
         )
         gain = sum(price for where, price in self.victim(stay).prices.items() if where & stay.mask)
-        move = 0.0 if is_copied else max(MOVE / 2, MOVE - gain)
-        return move + self.outlook.attachment(stay, self.first)
+        move = 0.0 if is_copied else max(_LEAST_EVICTION, MOVE - gain)
+        is_fresh = stay.first == self.first - 1 and bool(stay.mask & self.masks.slow)
+        return move + WAIT * is_fresh + self.outlook.attachment(stay, self.first)
 
 
 def refuge(flow: Flow, strand: Strand) -> Home | None:

@@ -6,11 +6,12 @@ from functools import cache
 
 from minspill.ir.program.function import Block, Function, Instruction
 from minspill.ir.program.liveness import liveness
+from minspill.models.program.counting import is_overfull
 from minspill.models.program.flow import Flow
 from minspill.solver.budget import Budget, OutOfTime
 from minspill.solver.cores import Needed, shrink
 from minspill.solver.matching import crowd
-from minspill.solver.program.explain.crowds import Crowd, crowd_in, is_crowded
+from minspill.solver.program.explain.crowds import Crowd, crowd_in
 from minspill.solver.program.explain.fitting import fits
 from minspill.solver.program.explain.restriction import compacted, only, with_origins
 from minspill.solver.program.explain.rules import Rule, rules_of, without
@@ -41,7 +42,7 @@ def find_conflict(flow: Flow, budget: Budget, *, spilling: bool) -> Core:
         return without(function, set(rules).difference(kept))
 
     def still_counted(kept: list[Rule]) -> list[Rule] | None:
-        return kept if is_crowded(Flow(compacted(only_with(kept)))) else None
+        return kept if is_overfull(Flow(compacted(only_with(kept)))) else None
 
     def still_too_tight(kept: list[Rule]) -> list[Rule] | None:
         return None if _surely_fits(only_with(kept), budget) else kept

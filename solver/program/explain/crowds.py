@@ -56,10 +56,6 @@ def peaks(flow: Flow, *, spilling: bool) -> list[Peak]:
     return list(worst.values())
 
 
-def is_crowded(flow: Flow) -> bool:
-    return overfull_station(flow) is not None or any(shortages(flow))
-
-
 def crowd_in(flow: Flow) -> Crowd | None:
     """At the first station that overfills a bank, or else at the one that most overfills tiers."""
     if overflow := overfull_station(flow):

@@ -8,6 +8,7 @@ from minspill.ir.options import Options
 from minspill.ir.program.allocation import Allocation
 from minspill.ir.program.checker import check
 from minspill.ir.program.function import Function, Instruction
+from minspill.models.program.counting import is_overfull
 from minspill.models.program.flow import Flow
 from minspill.models.program.plan import Plan
 from minspill.solver.budget import Budget
@@ -15,12 +16,11 @@ from minspill.solver.program import stages
 from minspill.solver.program.assign import assign
 from minspill.solver.program.bridge import Unrealisable
 from minspill.solver.program.eviction import quick_plan
-from minspill.solver.program.explain.crowds import is_crowded
 
 
 def fits(function: Function, budget: Budget) -> bool | None:
     flow = Flow(function)
-    if is_crowded(flow):
+    if is_overfull(flow):
         return False
     if quick_allocation(flow, quick_plan(flow)):
         return True

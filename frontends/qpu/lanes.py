@@ -31,7 +31,7 @@ from minspill.frontends.qpu.code import (
 from minspill.frontends.qpu.flow import Piece
 from minspill.frontends.qpu.machine import Kind
 
-ALL = 2**LANES - 1
+ALL = (1 << LANES) - 1
 FIRST = 1
 
 _VARYING = "$varying"
@@ -122,7 +122,7 @@ class _Tracer:
         before, zero_lanes = dict(self.current), self.zero_lanes
         writes = tuple(self.half(half, before, zero_lanes) for half in line.halves)
         self.writes += writes
-        if line.signal in _TMU_REQUESTS.values():
+        if line.signal and line.signal in _TMU_REQUESTS.values():
             waiting = self.requests[line.signal]
             self.prefetches = self.prefetches or not waiting
             address = waiting.popleft() if waiting else _VARYING
@@ -241,7 +241,7 @@ def _narrow_staged_rows(traced: list[tuple[Write, ...]], scratch_rows: int) -> N
 
 
 def _varying(writes: list[Write]) -> set[str]:
-    users = defaultdict(list)
+    users: dict[str | None, list[str]] = defaultdict(list)
     for write in writes:
         for name in (*write.sources, write.flags):
             users[name] += write.targets

@@ -58,7 +58,7 @@ def settle(pieces: list[Piece], steps: dict[str, list[Step]]) -> None:
     needed_in = _needed(pieces, steps, written_in)
     for piece in pieces:
         written = set(written_in[piece.name])
-        settled = []
+        settled: list[Step] = []
         for step in steps[piece.name]:
             if not written.issuperset(step.reads):
                 settled += _undefined(step.reads.keys() - written)
@@ -83,7 +83,8 @@ def _written(
 
     Only names that pass from one block to another are followed.
     """
-    own, crossing = {}, set()
+    own = {}
+    crossing: set[str] = set()
     for piece in pieces:
         names: set[str] = set()
         for step in steps[piece.name]:

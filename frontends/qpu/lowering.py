@@ -147,8 +147,8 @@ class _Builder:
         if line is None:
             (name,) = step.writes
             recipe = None if name in _STATES else _UNDEFINED
-            operands = (Operand(name, Access.DEF),)
-            return Instruction("undefined", operands, recipe=recipe, location=where)
+            result = Operand(name, Access.DEF)
+            return Instruction("undefined", (result,), recipe=recipe, location=where)
         operands = tuple(_operands(step, line))
         recipe = self.recipe(line) if self.recompute and len(operands) == 1 else None
         latencies = [_LATENCIES.get(h.result, 0) for h in line.halves if isinstance(h.result, Reg)]

@@ -117,8 +117,8 @@ def _warnings(kernel: Kernel) -> Iterator[Diagnostic]:
         lines = f"line{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers))}"
         cause = f"{doubt} on {lines}: the allocation holds, but its assembly is not runnable as is"
         yield Diagnostic(Location(file, numbers[0]), cause)
-    if cause := _overdrawn(kernel):
-        yield Diagnostic(Location("--vpm-rows"), cause)
+    if excess := _overdrawn(kernel):
+        yield Diagnostic(Location("--vpm-rows"), excess)
     if "ram" in kernel.room.tiers and "ram" not in kernel.function.machine.tier_named:
         lack = "no VPM row to pass through" if kernel.room.has_parameters else "no parameters"
         yield Diagnostic(Location(file), f"RAM cannot be used, as the kernel has {lack}")

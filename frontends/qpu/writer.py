@@ -211,7 +211,7 @@ def _padded(items: list[Item]) -> Iterator[Item]:
     for item in items:
         if isinstance(item, Placed):
             line = item.line
-            early = set(_SLOW.intersection(line.inputs()))
+            early: set[Input] = {each for each in line.inputs() if each in _SLOW}
             for half in (half for half in line.halves if half.rotation is not None):
                 early.update(half.inputs, [R5] if half.rotation == R5 else [])
             if not written.isdisjoint(early):

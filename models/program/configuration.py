@@ -1,5 +1,6 @@
 """Counts the registers configured with each shape, for the residency model."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from itertools import pairwise
 from typing import NamedTuple
@@ -8,6 +9,7 @@ from minspill.ir.program.allocation import Gap
 from minspill.models.program.flow import Flow, Strand
 from minspill.models.program.pieces import Piece, balanced
 from minspill.models.program.pressure import Bank, banks, loses_shape
+from minspill.models.program.shape_paths import crowded_paths
 from minspill.models.program.terms import ONE, ZERO, Rows, Term
 
 _Key = tuple[Bank, str]
@@ -47,6 +49,10 @@ def cut_everywhere(flow: Flow) -> set[Strand]:
     }
 
 
+def _room(bank: Bank) -> int:
+    return len(bank.units) // min(bank.weights.values())
+
+
 class Configurations:
     def __init__(
         self,
@@ -77,6 +83,8 @@ class Configurations:
             self._cross(
                 crossing.gap, border, edge.splittable and crossing.gap not in self._needless
             )
+        for bank in self._banks if flow.shapes[1:] else ():
+            self._path_rows(bank)
 
     def store_rows(self, gap: Gap, strand: Strand, stores: Iterable[Term]) -> None:
         """A store needs a register of its shape: on one side of its gap, or by a second
@@ -94,6 +102,16 @@ class Configurations:
             supply.append(self._seconds[gap])
         for store in stores:
             self.rows.cover(("store in a shape", key[1]), dict.fromkeys(supply), [store])
+
+    def _path_rows(self, bank: Bank) -> None:
+        needs: list[Counter[str]] = [Counter() for _ in self.flow.steps]
+        for station, demand in enumerate(self._demands):
+            for (its_bank, shape), present in demand.items():
+                if its_bank is bank and (least := sum(piece.least for piece in present)):
+                    needs[station // 2] |= Counter({shape: least})
+        for path in crowded_paths(self.flow, needs, _room(bank), self.reconfigures):
+            terms = sorted(self.reconfigures[gap] for gap in path)
+            self.rows.cover(("too many shapes",), terms, [ONE])
 
     def _key(self, strand: Strand) -> _Key:
         bank = next(each for each in self._banks if strand.register_class.name in each.weights)
@@ -152,8 +170,7 @@ class Configurations:
         }
         for bank in dict.fromkeys(bank for bank, _ in counts):
             terms = [term for key, unary in counts.items() if key[0] is bank for term in unary]
-            most = len(bank.units) // min(bank.weights.values())
-            rows.cover(("configuration size", 2 * step), [], terms, -most)
+            rows.cover(("configuration size", 2 * step), [], terms, -_room(bank))
         for unary in counts.values():
             for fewer, more in pairwise(unary):
                 rows.cover(("unary", 2 * step), [fewer], [more])

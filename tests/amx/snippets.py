@@ -38,3 +38,19 @@ def function(*lines, name="kernel", parameters=PARAMETERS, after=""):
 
 def module(*lines, extra="", **keywords):
     return function(*lines, **keywords) + DECLARATIONS + extra
+
+
+# Three products of three shapes each.
+SHAPES = [(16, 64, 32), (12, 48, 16), (10, 24, 56)]
+PRODUCTS = [
+    line
+    for i, (m, n, k) in enumerate(SHAPES)
+    for line in (
+        zero(f"%c{i}", m, n),
+        load(f"%a{i}", "%A", m, k),
+        load(f"%b{i}", "%B", k // 4, n),
+        dot(f"%d{i}", f"%c{i}", f"%a{i}", f"%b{i}", m, n, k),
+        store(f"%d{i}", "%C", m, n),
+    )
+]
+NINE_SHAPES = module(*PRODUCTS)

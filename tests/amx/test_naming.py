@@ -11,11 +11,13 @@ from minspill.ir.program.cost import spill_cost
 from minspill.ir.program.prepare import prepare
 from minspill.models.program.counting import overfull_station
 from minspill.models.program.flow import Flow
+from minspill.models.program.residency import Residency
+from minspill.solver import glop
 from minspill.solver.budget import Budget
 from minspill.solver.program import immobile
 from minspill.solver.program.relaxation import relax
 from tests.amx.emulator import KERNELS, clang_ir
-from tests.amx.snippets import dot, load, module, store
+from tests.amx.snippets import NINE_SHAPES, dot, load, module, store
 from tests.program.generator import generate, random_features
 
 PLENTY = 600
@@ -69,3 +71,9 @@ def test_names_are_valid_on_any_machine_without_moves():
         assert all(cost >= bound for cost in costs), seed
         tally[bound in costs] += 1
     assert tally[True] >= 10, tally
+
+
+def test_the_linear_relaxation_knows_that_nine_shapes_need_two_configurations(saved):
+    function = prepare(function_in(saved(NINE_SHAPES)), Options())
+    relaxed = glop.relax(Residency(Flow(function), "traffic").model, Budget.of(PLENTY))
+    assert relaxed.objective == pytest.approx(2 * 204)

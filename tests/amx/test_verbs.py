@@ -5,26 +5,12 @@ import json
 import pytest
 
 from tests.amx.emulator import KERNELS, LLC, clang_ir
-from tests.amx.snippets import dot, load, module, store, zero
+from tests.amx.snippets import NINE_SHAPES, PRODUCTS, SHAPES, dot, load, module, store, zero
 from tests.face.running import run
 
 # Nine loads that a store spoils, then their uses: one tile too many.
 NAMES = [f"%t{number}" for number in range(9)]
 CROWDED = module(*map(load, NAMES), "store i8 0, ptr %A", *map(store, NAMES))
-# Three products of three shapes each.
-SHAPES = [(16, 64, 32), (12, 48, 16), (10, 24, 56)]
-PRODUCTS = [
-    line
-    for i, (m, n, k) in enumerate(SHAPES)
-    for line in (
-        zero(f"%c{i}", m, n),
-        load(f"%a{i}", "%A", m, k),
-        load(f"%b{i}", "%B", k // 4, n),
-        dot(f"%d{i}", f"%c{i}", f"%a{i}", f"%b{i}", m, n, k),
-        store(f"%d{i}", "%C", m, n),
-    )
-]
-NINE_SHAPES = module(*PRODUCTS)
 
 
 def result_of(*arguments, code=0):

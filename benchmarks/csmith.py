@@ -25,7 +25,7 @@ _WORKERS = 2
 _COLUMNS = ("Programs", "Same checksum", "Functions", "Proved optimal", "Functions that spill")
 
 
-def run(limit: float = 10.0) -> str:
+def run(limit: float = 30.0) -> str:
     need_tool("llc-22")
     need_tool("csmith")
     with ProcessPoolExecutor(_WORKERS) as pool:

@@ -64,6 +64,8 @@ def train(folder: Path) -> Path:
 
     Clang's counters belong to the source, so a build for this machine can take them.
     """
+    if not Path(toolchain.run("clang", "-print-runtime-dir").strip()).exists():
+        raise Unavailable("libclang-rt-22-dev is not installed")
     program, profile = folder / "training", folder / "stb.profdata"
     flags = (
         "-O1",

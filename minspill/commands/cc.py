@@ -1,5 +1,6 @@
 """`minspill cc`: from C or C++ to a RISC-V program whose registers minspill allocated."""
 
+import os
 from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path
@@ -80,7 +81,15 @@ def command(
             write_atomically(output, draft.read_bytes())
             if output.is_file():
                 output.chmod(draft.stat().st_mode)
-    finish(whole, summary.summary(whole, verbose=verbose), code_for(whole), as_json=False)
+        lines = _without_scratch(list(summary.summary(whole, verbose=verbose)), scratch)
+    finish(whole, lines, code_for(whole), as_json=False)
+
+
+def _without_scratch(lines: list[str], scratch: str) -> list[str]:
+    """Name the files as `--keep` would, since that folder is about to go."""
+    shortened = [line.replace(scratch + os.sep, "") for line in lines]
+    hint = ["", "`--keep FOLDER` keeps the MIR that these lines refer to"]
+    return lines if shortened == lines else shortened + hint
 
 
 def _made(folder: Path) -> Path:

@@ -2,9 +2,11 @@ from itertools import product
 
 import pytest
 
+import minspill
 from minspill.frontends.mir import riscv
 from minspill.frontends.mir.moves import Copy, free_register, in_turn
 from minspill.frontends.mir.statement import Reg, Statement
+from tests.mir.samples import EXAMPLES
 
 
 def detour(copy):
@@ -32,3 +34,9 @@ def test_every_parallel_move_of_four_registers(register_class, spares):
 def test_a_cycle_with_a_copy_outside_it_needs_no_extra_move():
     copies = [Copy("x10", "x11", "gpr"), Copy("x11", "x10", "gpr"), Copy("x12", "x10", "gpr")]
     assert [each.opcode for each in in_turn(copies, [], detour)] == ["COPY"] * 3
+
+
+def test_forwarding_two_arguments_takes_two_moves():
+    # printf(format, a0, a1): each argument goes up one register, and the format is made in a0.
+    (result,) = minspill.solve(EXAMPLES / "mix.mir", function="report")
+    assert result.figures["moves"] == 2

@@ -1,5 +1,6 @@
 """Programs with minspill's allocation print what LLVM's own build prints, under qemu."""
 
+import re
 import subprocess
 from pathlib import Path
 
@@ -84,6 +85,14 @@ def test_a_compile_error_keeps_the_old_output(tmp_path):
     assert "bad.c:1" in done.err
 
 
+def test_a_conflict_quotes_the_mir_though_it_is_not_kept(tmp_path):
+    done = run("cc", EXAMPLES / "mix.c", "-o", tmp_path / "mix", "--registers", 2)
+    assert done.code == 1
+    assert re.search(r"^1-mix/input.mir:\d+: error", done.out, re.M)
+    assert "PseudoTAIL" in done.out
+    assert not (tmp_path / "mix").exists()
+
+
 def test_ssa_form_with_phis(tmp_path):
     source = EXAMPLES / "mix.c"
     llvm_ir = Toolchain().llvm_ir(source, tmp_path / "mix.ll")
@@ -122,7 +131,7 @@ def test_rv32(tmp_path, machine):
     assert printed[0] == printed[1] != b""
 
 
-@pytest.mark.parametrize(("seed", "registers"), [(1, None), (2, 10), (3, 10), (4, 12)])
+@pytest.mark.parametrize(("seed", "registers"), [(1, None), (2, 8), (5, 8), (6, 10), (10, 12)])
 def test_csmith(tmp_path, seed, registers):
     need_tool("csmith")
     program = next(random_programs.programs(tmp_path, seed))

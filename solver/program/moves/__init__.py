@@ -12,7 +12,7 @@ from minspill.solver.program.moves.listing import Listing
 from minspill.solver.program.moves.pieces import MOVE, Pieces
 from minspill.solver.program.moves.swaps import swap_regions
 
-_ROUNDS = 3  # on compiled C, more save under one move in a thousand
+_SIDEWAYS = (True, True, False)  # by round; on compiled C, more rounds save next to nothing
 _JUMP = MOVE + 1  # a tie goes to the form without a new block
 
 
@@ -25,8 +25,9 @@ def with_fewer_moves(function: Function, allocation: Allocation, budget: Budget)
     listing = Listing(function, allocation)
     pieces = Pieces(listing, jump=0 if function.machine.move_cost else _JUMP)
     usable = {name for name, others in function.machine.overlapping.items() if len(others) == 1}
-    for _ in range(_ROUNDS):
-        if not swap_regions(pieces.links, usable, budget) | hoist_moves(pieces, usable):
+    for sideways in _SIDEWAYS:
+        swapped = swap_regions(pieces.links, usable, budget, sideways=sideways)
+        if not (hoist_moves(pieces, usable) or swapped):
             break
     pieces.write_back()
     return listing.allocation_now()

@@ -8,8 +8,11 @@ from minspill.solver.budget import Budget
 from minspill.solver.program.moves.pieces import RIGID, Link, Piece
 
 
-def swap_regions(links: list[Link], usable: Set[str], budget: Budget) -> bool:
-    """Try to save each move from either end, heaviest first. False if nothing changed."""
+def swap_regions(links: list[Link], usable: Set[str], budget: Budget, *, sideways: bool) -> bool:
+    """Try to save each move from either end, heaviest first. False if nothing changed.
+
+    With `sideways`, a move may also be traded for others of equal weight, which may be saved later.
+    """
     changed = False
     hopeless: set[tuple[Link, Piece]] = set()
     for link in sorted((each for each in links if each.is_move), key=lambda each: -each.weight):
@@ -22,7 +25,7 @@ def swap_regions(links: list[Link], usable: Set[str], budget: Budget) -> bool:
                 and budget.remaining
             ):
                 swap = _Swap(near.register, far.register)
-                if swap.make_from(near):
+                if swap.make_from(near, bonus=int(sideways)):
                     changed = True
                 else:
                     hopeless.update(swap.credited.items())
@@ -55,9 +58,11 @@ class _Swap:
         self.sources: deque[_Chain] = deque()
         self.region: dict[_Chain, None] = {}
 
-    def make_from(self, start: Piece) -> bool:
-        """Swap a region that saves something, if one is found."""
-        self._explore(self._chain(start))
+    def make_from(self, start: Piece, bonus: int) -> bool:
+        """Swap a region that saves something, counting a bonus for `start`, if one is found."""
+        chain = self._chain(start)
+        chain.excess += bonus
+        self._explore(chain)
         while self.sources:
             source = self.sources.popleft()
             while source.excess > 0 and source not in self.region:

@@ -27,6 +27,10 @@ def numbered_slots(flow: Flow, plan: Plan, own_slots: OwnSlots) -> list[tuple[Sp
                 if not (is_after_gap(flow, first) or _starts_saved(plan, span, home)):
                     raise Unrealisable
                 by_tier.setdefault(home.transfer.tier, []).append((span, home))
+    served = {(s.strand, ref) for saved in by_tier.values() for s, _ in saved for ref in s.operands}
+    for strand in flow.strands if plan.in_memory else ():
+        if any(ref in plan.in_memory and (strand, ref) not in served for ref in strand.refs):
+            raise Unrealisable
     numbered = []
     for tier, saved in by_tier.items():
         if (capacity := flow.machine.tier_named[tier].slots) is not None:

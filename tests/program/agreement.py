@@ -1,9 +1,12 @@
 """Holds the solver to the exhaustive search, with the checker as the judge of both."""
 
+from dataclasses import replace
+
 from minspill.ir.options import Options
 from minspill.ir.program.checker import check
 from minspill.ir.program.cost import objective_value
 from minspill.ir.program.prepare import prepare
+from minspill.ir.program.tiers import uses_last_resort
 from minspill.solver import cpsat
 from minspill.solver.budget import Budget
 from minspill.solver.kinds import kind_of
@@ -38,14 +41,19 @@ def assert_solver_finds(function, options, least):
         return
     assert not outcome.infeasible, f"false infeasibility: the optimum is {least}"
     assert not kind.overfull(function, options), f"false count: the optimum is {least}"
-    bound = outcome.lower_bound
-    assert bound is None or bound <= least, f"false bound: {bound} for {least}"
-    if outcome.certificate:
-        bound = kind.verify_certificate(function, outcome.certificate, options)
-        assert bound <= least, f"false certificate: {bound} for {least}"
-        assert outcome.proof != "certificate" or bound == least, f"weak certificate: {bound}"
+    assert_bounds_hold(function, options, outcome, least)
     assert_models_admit(function, options, least)
     assert outcome.status == "optimal", f"not proved: {outcome.lower_bound} to {outcome.cost}"
+
+
+def assert_bounds_hold(function, options, outcome, cost):
+    """Some allocation has this cost."""
+    bound = outcome.lower_bound
+    assert bound is None or bound <= cost, f"false bound: {bound} for {cost}"
+    if outcome.certificate:
+        bound = kind_of(function).verify_certificate(function, outcome.certificate, options)
+        assert bound <= cost, f"false certificate: {bound} for {cost}"
+        assert outcome.proof != "certificate" or bound == cost, f"weak certificate: {bound}"
 
 
 def assert_models_admit(function, options, least):
@@ -54,6 +62,23 @@ def assert_models_admit(function, options, least):
     build = kind.exact_model if options.method == "direct" else kind.relaxed_model
     bound = cpsat.minimize(build(function, options, budget), budget).bound
     assert bound is not None and bound <= least, f"false model: {bound} for {least}"
+
+
+def assert_methods_agree(function, options):
+    """Beyond the search's reach, each method's checked answer tests the other's claims."""
+    kind = kind_of(function)
+    chosen = (replace(options, method=method) for method in ("staged", "direct"))
+    outcomes = [kind.solve(function, each, Budget.of(options.time_limit)) for each in chosen]
+    answers = [each.answer for each in outcomes if each.answer is not None]
+    if not answers:
+        return
+    assert not any(each.infeasible for each in outcomes), "false infeasibility"
+    preferred = [each for each in answers if not uses_last_resort(function, each)] or answers
+    least = min(checked_cost(function, each, options) for each in preferred)
+    for outcome in outcomes:
+        assert_bounds_hold(function, options, outcome, least)
+    if len(preferred) == len(answers):
+        assert_models_admit(function, replace(options, method="staged"), least)
 
 
 def assert_optimum(function, least, **options):

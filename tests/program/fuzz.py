@@ -1,5 +1,7 @@
 """Compare the solver with the search on random functions, and print each disagreement, shrunk.
 
+Where the search would take too long, the solver's two methods are compared with each other.
+
 python -m tests.program.fuzz FIRST_SEED SECONDS [FEATURE...]
 """
 
@@ -16,7 +18,7 @@ from minspill.ir.errors import InputError
 from minspill.ir.options import Options
 from minspill.ir.program.builder import mentions
 from minspill.ir.program.prepare import prepare
-from tests.program.agreement import assert_solver_finds, searched
+from tests.program.agreement import assert_methods_agree, assert_solver_finds, searched
 from tests.program.exhaustive import TooLarge
 from tests.program.generator import FEATURES, generate, random_features
 
@@ -41,10 +43,12 @@ def verdict(function, options):
     except InputError:
         return "skipped", ""
     try:
-        optimum = searched(prepared, options, effort=0.15)
+        try:
+            optimum = searched(prepared, options, effort=0.05)
+        except TooLarge:
+            assert_methods_agree(prepared, options)
+            return "methods agreed", ""
         assert_solver_finds(prepared, options, optimum and optimum.cost)
-    except TooLarge:
-        return "skipped", ""
     except Exception as error:
         return re.sub(r"\w*\d\w*|-", "", f"{type(error).__name__} {error}"), repr(error)
     return "agreed" if optimum else "agreed, infeasible", ""
@@ -85,7 +89,7 @@ def shrunk(function, options, fault, deadline):
 def random_case(seed, among):
     features = random_features(seed, min(8, len(among)), among)
     chance = random.Random(f"size {seed}")
-    registers, length = chance.choice([2] * 9 + [3]), chance.randint(3, 7)
+    registers, length = chance.choice([2] * 4 + [3]), chance.randint(3, 7)
     return generate(seed, features, registers=registers, length=length), random_options(seed)
 
 

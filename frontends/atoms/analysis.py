@@ -1,12 +1,12 @@
 """Liveness across atoms, which a tape may run in any order and any number of times."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import groupby
 from typing import NamedTuple
 
 from minspill.frontends.atoms.flow import Step, onward, steps_of
-from minspill.frontends.atoms.liveness import Keys, Liveness
-from minspill.frontends.atoms.program import Atom, Operand, Program, Storage
+from minspill.frontends.atoms.liveness import NOTHING, Keys, Liveness
+from minspill.frontends.atoms.program import Atom, Operand, Program, Storage, operands
 from minspill.ir.errors import InputError
 
 
@@ -19,13 +19,6 @@ class Read(NamedTuple):
 def next_read(starts: Sequence[Step], cell: str) -> tuple[Step, Operand] | None:
     reads = ((step, operand) for step in onward(starts, cell) for operand in step.reads)
     return next((read for read in reads if read[1].cell == cell), None)
-
-
-def operands(atom: Atom) -> Iterable[Operand]:
-    for word in atom.words:
-        yield from word.reads
-        if word.write:
-            yield word.write
 
 
 class Analysis:
@@ -56,7 +49,6 @@ class Analysis:
 
     def _homes(self) -> dict[str, set[str]]:
         """The phase of each carried symbol that only one phase's atoms mention."""
-        self._refuse_interleaving()
         homes = {}
         for symbol in self.carried.keys() & self.program.symbols.keys():
             users = {
@@ -66,19 +58,29 @@ class Analysis:
             }
             if len(users) == 1 and (phases := users.pop()):
                 homes[symbol] = set(phases)
+        self._refuse_interleaving(homes.keys() - self.program.seen_by_c.keys())
         return homes
 
-    def _refuse_interleaving(self) -> None:
+    def _refuse_interleaving(self, shared: set[str]) -> None:
+        """A phase may start afresh after another, but not resume with a value that it left."""
         phased = {atom.name: atom for atom in self.steps if atom.phases}
-        for tape in self.program.tapes:
+        for tape in (*self.program.tapes, *(2 * body for body in self.program.loops)):
             finished = set()
             atoms = (phased[name] for name in tape if name in phased)
-            for phases, run in groupby(atoms, key=lambda atom: atom.phases):
-                if phases in finished:
-                    atom = next(run)
+            for phases, group in groupby(atoms, key=lambda atom: atom.phases):
+                run = list(group)
+                if phases in finished and (needed := self._needs(run) & shared):
+                    atom, symbol = run[0], min(needed)
                     raise InputError(
                         atom.location,
                         f"--separate-phases is unsafe here: tb_emit puts `{atom.name}` on a tape "
-                        f"after another phase has interrupted `{phases[0]}`",
+                        f"after another phase has interrupted `{phases[0]}` with `{symbol}` live",
                     )
                 finished.add(phases)
+
+    def _needs(self, run: Sequence[Atom]) -> Keys:
+        """What these atoms, in this order, can read before they write it."""
+        live = NOTHING
+        for atom in reversed(run):
+            live = Liveness(self.steps[atom], live).at_entry
+        return live

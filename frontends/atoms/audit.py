@@ -1,10 +1,10 @@
 """The fewest registers that each `RegUse_` struct needs."""
 
-from minspill.frontends.atoms.analysis import Read, next_read, operands
+from minspill.frontends.atoms.analysis import Read, next_read
 from minspill.frontends.atoms.conflicts import Conflicts
 from minspill.frontends.atoms.flow import Step, onward, steps_of
 from minspill.frontends.atoms.liveness import Liveness
-from minspill.frontends.atoms.program import Program, RegUse, Slot
+from minspill.frontends.atoms.program import Program, RegUse, Slot, operands
 from minspill.ir.graph.graph import ConflictGraph, Goal, Node
 
 

@@ -8,10 +8,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 from operator import attrgetter
 
-from minspill.frontends.atoms.analysis import Analysis, next_read, operands
+from minspill.frontends.atoms.analysis import Analysis, next_read
 from minspill.frontends.atoms.flow import CALLEE, Step, onward
 from minspill.frontends.atoms.liveness import Liveness
-from minspill.frontends.atoms.program import Atom, Operand, Storage
+from minspill.frontends.atoms.program import Atom, Operand, Storage, operands
 from minspill.frontends.atoms.registers import RESULTS, RUNTIME_PINS
 from minspill.frontends.target import Diagnostic
 

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import combinations
 
-from minspill.frontends.atoms.analysis import Analysis, Read, next_read, operands
+from minspill.frontends.atoms.analysis import Analysis, Read, next_read
 from minspill.frontends.atoms.liveness import Liveness, Overlap
-from minspill.frontends.atoms.program import Operand, Pin, Storage
+from minspill.frontends.atoms.program import Operand, Pin, Storage, operands
 from minspill.frontends.atoms.registers import RUNTIME_PINS
 from minspill.ir.errors import Location
 from minspill.ir.graph.graph import ConflictGraph, Edge, Goal, Node, Reservation, Witness
@@ -97,6 +97,11 @@ def _add_seen_by_c(conflicts: Conflicts, analysis: Analysis) -> None:
         witness = Witness(program.seen_by_c[symbol], text)
         for other in cells | program.symbols.keys():
             conflicts.add(symbol, other, partial(tuple, [witness]))
+    for named in program.named_together:
+        for symbol in named.keys() & program.symbols.keys():
+            for other, location in named.items():
+                witness = Witness(location, f"C uses `{other}` here, beside `{symbol}`")
+                conflicts.add(symbol, other, partial(tuple, [witness]))
 
 
 def _pin_reservations(analysis: Analysis, pool: Sequence[str]) -> Iterator[Reservation]:

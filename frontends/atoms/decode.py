@@ -18,7 +18,7 @@ from minspill.frontends.atoms.expressions import (
     number,
 )
 from minspill.frontends.atoms.program import Flow, Operand, Storage, Word
-from minspill.frontends.atoms.registers import NAMES, RETURN_ADDRESS, ZERO
+from minspill.frontends.atoms.registers import RETURN_ADDRESS, ZERO, register_of
 from minspill.frontends.atoms.tokens import Origin, Token, names, split
 from minspill.ir.errors import InputError, Location
 
@@ -126,11 +126,9 @@ def _operand(encoding: Encoding, name: str) -> Operand:
     if code is None:
         culprit = isinstance(value, Unknown) and value.culprit
         raise _Unreadable(f"`{culprit}` names no register" if culprit else "a register is computed")
-    if not 0 <= code < len(NAMES):
+    if not (register := register_of(code)):
         raise _Unreadable(f"there is no register {code}")
-    return Operand(
-        Storage.FIXED, NAMES[code], value.name if isinstance(value, Named) else NAMES[code]
-    )
+    return Operand(Storage.FIXED, register, value.name if isinstance(value, Named) else register)
 
 
 def _encoding(value: Value) -> Encoding:

@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
 
-from minspill.frontends.atoms.analysis import Analysis, operands
+from minspill.frontends.atoms.analysis import Analysis
 from minspill.frontends.atoms.conflicts import idle_pins
 from minspill.frontends.atoms.flow import Step, onward
 from minspill.frontends.atoms.liveness import Liveness
-from minspill.frontends.atoms.program import Atom, Program, Storage, Word
+from minspill.frontends.atoms.program import Atom, Program, Storage, Word, operands
 from minspill.frontends.target import Diagnostic
 
 

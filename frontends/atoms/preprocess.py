@@ -19,11 +19,13 @@ from pcpp.preprocessor import Preprocessor
 
 from minspill.frontends.atoms.components import Component, find_components
 from minspill.frontends.atoms.inputs import HEADER, Inputs, shown
-from minspill.frontends.atoms.tokens import Origin, Token, split
+from minspill.frontends.atoms.tokens import Origin, Token, spelling, split
 from minspill.ir.errors import InputError, Location
 
 MAX_INCLUDE_DEPTH = 100
-MAX_EXPANDED_TOKENS = 500_000  # for one word or statement
+MAX_EXPANDED_TOKENS = 500_000  # for one word, statement or directive
+MAX_GROWTH = 200  # tokens expanded for each one read, beyond the limit above
+MAX_TOKEN_LENGTH = 65_536
 
 HELD_BACK = frozenset(
     {
@@ -76,8 +78,41 @@ def _own(lexemes: Iterable[Any], dropped: Sequence[str] = BLANKS) -> list[Token]
 
 
 class _Strict(Preprocessor):  # type: ignore[misc]
+    """Stops at the first error, and where macros run away."""
+
+    def __init__(self) -> None:
+        self.expanding = False
+        self.produced = 0
+        self.limit = self.limit_of_unit = MAX_EXPANDED_TOKENS
+        super().__init__()
+
     def on_error(self, file: str, line: int, message: str) -> NoReturn:
         raise InputError(Location(file, line), message)
+
+    def expanded(self, tokens: list[Any]) -> Any:
+        place = _location(tokens[0])
+        self.limit_of_unit += MAX_GROWTH * len(tokens)
+        self.limit = min(self.limit_of_unit, self.produced + MAX_EXPANDED_TOKENS)
+        self.expanding = True
+        try:
+            return super().expand_macros(tokens, [])
+        except (RecursionError, OverflowError):
+            raise InputError(place, "macros nest too deeply or expand too far") from None
+        finally:
+            self.expanding = False
+
+    def expand_macros(self, tokens: list[Any], expanding_from: Sequence[str] = ()) -> Any:
+        self.produced += len(tokens)
+        if self.produced > self.limit:
+            raise OverflowError
+        return super().expand_macros(tokens, list(expanding_from))
+
+    def macro_expand_args(self, macro: Macro, args: list[Any]) -> Any:
+        tokens = super().macro_expand_args(macro, args)
+        joins = macro.str_patch or any(kind == "t" for kind, _, _ in macro.patch)  # by # or ##
+        if joins and any(len(token.value) > MAX_TOKEN_LENGTH for token in tokens):
+            raise OverflowError
+        return tokens
 
 
 class _Recorder(_Strict):
@@ -111,10 +146,13 @@ class _Recorder(_Strict):
         raise InputError(_location(self.lastdirective), cause)
 
     def evalexpr(self, tokens: list[Any]) -> Any:
+        asks = re.search(r"\b__has_include\s*\(", spelling(tokens))
+        if asks and "__has_include" not in self.macros:
+            self.fail("__has_include is not supported; answer it with -D '__has_include(f)=0' or 1")
         return super().evalexpr(tokens) if tokens else self.fail("malformed #if")
 
     def include(self, tokens: list[Any], original_line: list[Any]) -> Iterator[Any]:
-        spelled = re.fullmatch(r'"(.+)"|<(.+)>', "".join(token.value for token in tokens))
+        spelled = re.fullmatch(r'"(.+)"|<(.+)>', spelling(tokens))
         if not spelled:
             self.fail('#include needs "FILE" or <FILE>')
         name = Path(spelled[0][1:-1].replace("\\", "/"))
@@ -133,9 +171,10 @@ class _Recorder(_Strict):
         return iter(())
 
     def expand_macros(self, tokens: list[Any], expanding_from: Sequence[str] = ()) -> Any:
-        is_text = tokens and tokens[-1].value == "\n"  # a directive's operands come stripped
-        if not is_text:
-            return super().expand_macros(tokens, list(expanding_from))
+        if self.expanding or not tokens:
+            return super().expand_macros(tokens, expanding_from)
+        if tokens[-1].value != "\n":  # a directive's operands come stripped
+            return self.expanded(tokens)
         self.text += _own(tokens)
         return []
 
@@ -167,7 +206,7 @@ class _Recorder(_Strict):
 
     def on_directive_unknown(self, directive: Any, tokens: list[Any], *_: Any) -> bool:
         if directive.value == "error":
-            self.fail("#error " + "".join(token.value for token in tokens))
+            self.fail("#error " + spelling(tokens))
         return True
 
 
@@ -176,7 +215,6 @@ class _Expander(_Strict):
 
     def __init__(self, components: Iterable[Component]) -> None:
         super().__init__()
-        self.produced = 0
         for component in components:
             parameters = list(component.parameters) or ["__VA_ARGS__"]
             macro = Macro(component.macro, _marked(component), parameters, not component.parameters)
@@ -191,18 +229,7 @@ class _Expander(_Strict):
 
     def expand(self, text: Iterable[Token]) -> Iterator[Token]:
         for piece in _pieces(text):
-            place, self.produced = piece[0].location, 0
-            try:
-                expanded = self.expand_macros(piece)
-            except (RecursionError, OverflowError):
-                raise InputError(place, "macros nest too deeply or expand too far") from None
-            yield from (token for token in expanded if token.type not in BLANKS)
-
-    def expand_macros(self, tokens: list[Token], expanding_from: Sequence[str] = ()) -> Any:
-        self.produced += len(tokens)
-        if self.produced > MAX_EXPANDED_TOKENS:
-            raise OverflowError
-        return super().expand_macros(tokens, list(expanding_from))
+            yield from (token for token in self.expanded(piece) if token.type not in BLANKS)
 
 
 def _marked(component: Component) -> list[Token]:

@@ -1,5 +1,6 @@
 """What a unity build says about registers, once its C has been read."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple
@@ -59,6 +60,13 @@ class Atom:
     called: bool = False  # a procedure, with the arguments of one call
 
 
+def operands(atom: Atom) -> Iterable[Operand]:
+    for word in atom.words:
+        yield from word.reads
+        if word.write:
+            yield word.write
+
+
 class Marker(NamedTuple):
     symbol: str
     kind: str  # "atom" or "phase"
@@ -96,7 +104,10 @@ class Program:
     runtime: dict[str, str] = field(default_factory=dict)  # the register of R_TapePtr and the like
     reg_uses: list[RegUse] = field(default_factory=list)
     seen_by_c: dict[str, Location] = field(default_factory=dict)  # symbols and pins, by name
+    # The symbols and registers that each C function names outside its atoms.
+    named_together: list[dict[str, Location]] = field(default_factory=list)
     tapes: list[list[str]] = field(default_factory=list)  # runs of `tb_emit` calls, in text order
+    loops: list[list[str]] = field(default_factory=list)  # the same, for the body of each loop
 
     @property
     def symbols(self) -> dict[str, Marker]:

@@ -33,14 +33,25 @@ from minspill.frontends.atoms.program import (
     RegUse,
     Slot,
     Storage,
+    operands,
 )
-from minspill.frontends.atoms.registers import NAMES, RUNTIME_PINS
+from minspill.frontends.atoms.registers import RUNTIME_PINS, register_of
 from minspill.frontends.atoms.shapes import AGGREGATES, Shape, Types
-from minspill.frontends.atoms.tokens import Token, arguments, inside, names, split, text_at
+from minspill.frontends.atoms.tokens import (
+    Token,
+    arguments,
+    inside,
+    names,
+    partner,
+    refuse_deep_nesting,
+    split,
+    text_at,
+)
 from minspill.ir.errors import InputError, Location
 
 PROCEDURES = ("MipsAtom_Proc_", *WITH_PARAMETERS)
 TAPE_ENDS = ("tape_enter", "tape_exit")  # they save and restore the host's registers
+LOOPS = ("for", "while", "do")
 AUTO_MARKERS = {"atom_auto_reg": "atom", "phase_auto_reg": "phase"}
 
 
@@ -79,10 +90,11 @@ class _Reader:
     def __init__(self, unit: Unit) -> None:
         self.unit = unit
         self.tokens = unit.tokens
-        self.program = Program(tapes=[[]])
+        self.program = Program(tapes=[[]], named_together=[{}])
         self.scope: ChainMap[str, Value] = ChainMap()
         self.types = Types(lambda tokens: number(self.evaluate(tokens)))
         self.pinned: set[str] = set()
+        self.blocks: list[list[str] | None] = []  # for each open loop body, the atoms that it emits
         self.templates: list[_Template] = []
         self.calls: dict[str, list[list[Value]]] = {
             procedure_at(self.tokens, index).function: []
@@ -94,7 +106,7 @@ class _Reader:
             **dict.fromkeys(PROCEDURES, self._procedure),
             **dict.fromkeys(AGGREGATES, self._aggregate),
             **dict.fromkeys(("MipsAtom_", PLAIN), self._atom),
-            **dict.fromkeys(AUTO_MARKERS, self._stray_marker),
+            **dict.fromkeys((*AUTO_MARKERS, "atom_reg"), self._stray_marker),
             "{": self._open,
             "}": self._close,
             "enum": self._enum,
@@ -117,27 +129,40 @@ class _Reader:
 
     def _open(self, index: int) -> int:
         self.scope = self.scope.new_child()
+        head = index - 1
+        if text_at(self.tokens, head) == ")":
+            head = partner(self.tokens, head) - 1
+        self.blocks.append([] if text_at(self.tokens, head) in LOOPS else None)
         return index + 1
 
     def _close(self, index: int) -> int:
-        if len(self.scope.maps) == 1:
+        if not self.blocks:
             raise InputError(self.tokens[index].location, "this `}` closes nothing")
         self.scope = self.scope.parents
-        if len(self.scope.maps) == 1:
+        if repeated := self.blocks.pop():
+            self.program.loops.append(repeated)
+        if not self.blocks:
             self.program.tapes.append([])
+            self.program.named_together.append({})
         return index + 1
 
     def _mention(self, index: int) -> int:
-        """Note a symbol or pin that C itself uses, as in `rgcc(R_X)` or inline assembly."""
+        """Note what C itself uses, as in `rgcc(R_X)` or inline assembly."""
         token = self.tokens[index]
         spelled = re.findall(r"\w+_Code", token.value) if token.type == "CPP_STRING" else []
         for name in spelled or [token.value]:
-            value = self.scope.get(name)
-            if isinstance(value, Operand):
-                self.program.seen_by_c.setdefault(value.cell, token.location)
-            elif isinstance(value, Named) and value.name in self.pinned:
-                self.program.seen_by_c.setdefault(value.name, token.location)
+            self._used_by_c(self.scope.get(name), token.location)
         return index + 1
+
+    def _used_by_c(self, value: Value | None, location: Location) -> None:
+        if isinstance(value, Operand):
+            self.program.seen_by_c.setdefault(value.cell, location)
+            self.program.named_together[-1].setdefault(value.cell, location)
+        elif isinstance(value, Named):
+            if value.name in self.pinned:
+                self.program.seen_by_c.setdefault(value.name, location)
+            elif value.name.startswith("R_") and (register := register_of(value.number)):
+                self.program.named_together[-1].setdefault(register, location)
 
     def _stray_marker(self, index: int) -> int:
         token = self.tokens[index]
@@ -162,7 +187,8 @@ class _Reader:
     def _enum(self, index: int) -> int:
         brace = index + 1
         while text_at(self.tokens, brace) == ":" or text_at(self.tokens, brace).isidentifier():
-            brace += 1
+            is_attribute = self.tokens[brace].value == "__attribute__"
+            brace = arguments(self.tokens, brace)[1] if is_attribute else brace + 1
         if text_at(self.tokens, brace) != "{":
             return brace
         entries, end = inside(self.tokens, brace)
@@ -185,7 +211,7 @@ class _Reader:
         else:
             value = Unknown(name) if (last := number(previous)) is None else last + 1
         code = number(value)
-        register = NAMES[code] if code is not None and 0 <= code < len(NAMES) else None
+        register = register_of(code)
         if any(token.value == "atom_reg" for token in entry) and not isinstance(value, Operand):
             if register is None:
                 raise InputError(location, f"cannot tell which register `{name}` pins")
@@ -235,6 +261,9 @@ class _Reader:
             self.program.atoms.append(atom)
         if name not in TAPE_ENDS:
             self.program.running.append(atom)
+        elif used := next((it for it in operands(atom) if it.storage is Storage.SYMBOL), None):
+            cause = f"`{name}` runs with the host's registers, so `{used.name}` must be pinned"
+            raise InputError(marker.location, cause)
         return end
 
     def _procedure(self, index: int) -> int:
@@ -250,7 +279,7 @@ class _Reader:
         return procedure.end
 
     def _call(self, index: int) -> int:
-        if text_at(self.tokens, index + 1) != "(" or len(self.scope.maps) == 1:
+        if text_at(self.tokens, index + 1) != "(" or not self.blocks:
             return index + 1
         parts, end = arguments(self.tokens, index)
         values = [self.evaluate([token for token in part if not token.origin]) for part in parts]
@@ -259,7 +288,7 @@ class _Reader:
             passed = list(leaves(value))
             for symbol in self.evaluate.symbols_in(part):
                 if symbol not in passed:
-                    self.program.seen_by_c.setdefault(symbol.cell, part[0].location)
+                    self._used_by_c(symbol, part[0].location)
         return end
 
     def _emit(self, index: int) -> int:
@@ -269,7 +298,9 @@ class _Reader:
             if atom in TAPE_ENDS:
                 self.program.tapes.append([])
             else:
-                self.program.tapes[-1].append(atom.removesuffix("_proc"))
+                for run in (self.program.tapes[-1], *self.blocks):
+                    if run is not None:
+                        run.append(atom.removesuffix("_proc"))
         return index + 1
 
     def _instantiate(self, template: _Template) -> None:
@@ -304,4 +335,5 @@ class _Reader:
 
 
 def read_program(unit: Unit) -> Program:
+    refuse_deep_nesting(unit.tokens)
     return _Reader(unit).read()

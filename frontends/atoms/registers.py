@@ -22,3 +22,7 @@ POOLS = {
 TAPE_POINTER = "R_TapePtr"
 NEXT_ATOM = "R_AtomJmp"
 RUNTIME_PINS = (TAPE_POINTER, NEXT_ATOM, "R_ScratchBase")
+
+
+def register_of(code: int | None) -> str | None:
+    return NAMES[code] if code is not None and 0 <= code < len(NAMES) else None

@@ -1,12 +1,13 @@
 """Preprocessed C tokens, and ways to cut a run of them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from minspill.ir.errors import InputError, Location
 
 OPENERS = frozenset("([{")
 CLOSERS = frozenset(")]}")
+MAX_NESTING = 256
 
 
 class Origin(NamedTuple):
@@ -46,8 +47,17 @@ class Token:
         return self.type == "CPP_ID"
 
 
-def spelling(tokens: Sequence[Token]) -> str:
+def spelling(tokens: Iterable[Token]) -> str:
     return "".join(token.value for token in tokens)
+
+
+def refuse_deep_nesting(tokens: Sequence[Token]) -> None:
+    depth = 0
+    for token in tokens:
+        depth += (token.value in OPENERS) - (token.value in CLOSERS)
+        if depth > MAX_NESTING:
+            cause = f"brackets nest deeper than the limit of {MAX_NESTING}"
+            raise InputError(token.location, cause)
 
 
 def text_at(tokens: Sequence[Token], index: int) -> str:

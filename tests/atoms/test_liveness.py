@@ -82,6 +82,14 @@ def test_a_symbol_that_c_uses_shares_with_nothing(unit, mention):
     assert conflicts(unit(f"{AB}{atoms} void f(void) {{ {mention} }}")) == {"A/B", "A/T0"}
 
 
+@pytest.mark.parametrize(
+    "body", ["register int x rgcc(R_A), y rgcc(R_T3);", "Pair r = { R_T3, R_A }; build(r);"]
+)
+def test_a_symbol_that_c_uses_avoids_the_registers_named_beside_it(unit, body):
+    functions = f"void f(void) {{ {body} }} void g(void) {{ h(R_T4); }}"
+    assert conflicts(unit(AB + atom("a", put("R_A")) + functions)) == {"A/B", "A/T3"}
+
+
 def test_a_pin_through_an_alias_is_reserved(unit):
     pins = "enum { R_First = R_T0, R_Second = R_First atom_reg };"
     assert minspill.solve(unit(pins + AB + atom("a", put("R_A"))))[0].assignment["R_A"] == "R_T1"
@@ -110,3 +118,13 @@ def test_phases_share_registers_only_when_declared_separate(unit):
 def test_phases_that_are_seen_to_interleave_cannot_be_declared_separate(unit):
     with pytest.raises(minspill.InputError, match=r"unsafe here.*p_use"):
         conflicts(unit(PHASES + tape("p_set", "q_set", "p_use")), separate_phases=True)
+
+
+@pytest.mark.parametrize("loop", ["for (;;) { %s }", "do { if (t) { %s } } while (t);"])
+def test_a_loop_interleaves_phases_unless_each_starts_afresh(unit, loop):
+    start, rest = "tb_emit(t, p_set);", "tb_emit(t, p_use); tb_emit(t, q_set); tb_emit(t, q_use);"
+    afresh = unit(f"{PHASES} void f(Tape* t) {{ {loop % (start + rest)} }}")
+    assert conflicts(afresh, separate_phases=True) == set()
+    resumed = unit(f"{PHASES} void f(Tape* t) {{ {start} {loop % rest} }}")
+    with pytest.raises(minspill.InputError, match=r"unsafe here.*p_use.*R_A"):
+        conflicts(resumed, separate_phases=True)

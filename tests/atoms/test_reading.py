@@ -111,6 +111,10 @@ def test_sdk_headers_and_unreachable_data_are_not_needed(unit):
         ("#if 1", "Unterminated"),
         ("#if", "malformed #if"),
         ("}", "closes nothing"),
+        ("{" * 257, "brackets nest deeper"),
+        ('#if __has_include("more.h")\n#endif', "__has_include is not supported"),
+        ("static const Reg R_Pin = R_T0 atom_reg;", "entry of an enum"),
+        (atom("tape_enter", put("R_A"), put("R_B"), use("R_A")), "`R_A` must be pinned"),
         ("MipsAtom_(a) { nop,", "no partner"),
         ("MipsAtom_(a);", "expected a body"),
         ("MipsAtom_Proc_(aa, { nop })", "must follow a function"),
@@ -141,11 +145,24 @@ def test_bad_input_is_refused_at_its_line(unit, text, cause):
     assert raised.value.location.line == 2
 
 
-def test_runaway_macros_are_refused(unit, monkeypatch):
+@pytest.mark.parametrize(
+    "text", ["m0;", "#if m0\n#endif", "m28;" * 30, "twice(" * 20 + "a" + ")" * 20 + ";"]
+)
+def test_runaway_macros_are_refused(unit, monkeypatch, text):
     monkeypatch.setattr("minspill.frontends.atoms.preprocess.MAX_EXPANDED_TOKENS", 10_000)
     doubling = "".join(f"#define m{level} m{level + 1} m{level + 1}\n" for level in range(40))
     with pytest.raises(minspill.InputError, match="expand too far"):
-        minspill.solve(unit(doubling + "m0;"))
+        minspill.solve(unit(f"{doubling}#define glue(x) x##x\n#define twice(x) glue(x)\n{text}\n"))
+
+
+def test_has_include_can_be_answered(unit):
+    root = unit(f"#if __has_include(<more.h>)\n{AB}#endif\n" + atom("a", put("R_A")))
+    assert minspill.solve(root, settings={"define": ("__has_include(f)=1",)})[0].cost == 1
+
+
+def test_an_enum_may_have_an_attribute(unit):
+    text = "enum __attribute__((packed)) Regs { R_Pin = R_T0 atom_reg, atom_auto_reg(a, R_A) };"
+    assert minspill.solve(unit(text + atom("a", put("R_A"))))[0].assignment == {"R_A": "R_T1"}
 
 
 def test_a_file_without_atoms_is_refused(unit):

@@ -13,7 +13,7 @@ from minspill.frontends.sme.slice_loops import unfolded
 from minspill.frontends.sme.spills import Spills
 from minspill.frontends.sme.text import Malformed
 from minspill.frontends.sme.tiles import tile_type
-from minspill.ir.program.allocation import Allocation, Edit, Gap
+from minspill.ir.program.allocation import Allocation, Edit, Gap, Place, Store
 
 _STREAMING = re.compile(r"\b(arm_(locally_)?streaming|aarch64_pstate_sm_(enabled|body))\b")
 _NEW_ZA = re.compile(r"\b(arm|aarch64)_new_za\b")
@@ -91,10 +91,14 @@ class _Writer:
         modelled = self.kernel.problem.block_named.get(block_name(block))
         jumps = self.kernel.body.jumps[block]
         done = 0
+        pending: list[Edit] = []
         for op in block.ops[:-1] if jumps else block.ops:
             positions = self.kernel.positions[op]
             if positions:
-                self.spills.emit(e for at in positions for e in self.edits(block, at))
+                pending += (edit for at in positions for edit in self.edits(block, at))
+                if not self.can_wait(pending, block, positions):
+                    self.spills.emit(pending)
+                    pending = []
                 done = positions.stop
             self.op(op, block)
         if not jumps:
@@ -105,8 +109,21 @@ class _Writer:
         if modelled and len(modelled.edges) == 1:
             closing += on_edges[0]
             on_edges[0] = ()
-        self.spills.emit(closing)
+        self.spills.emit([*pending, *closing])
         self.branch(block.ops[-1], jumps, on_edges)
+
+    def can_wait(self, edits: list[Edit], block: Block, positions: range) -> bool:
+        """Stores pass ops that leave their places alone, to share a loop with later transfers."""
+        problem, name = self.kernel.problem, block_name(block)
+        stores = [edit for edit in edits if isinstance(edit, Store)]
+        touched: set[Place] = set()
+        for at in positions:
+            touched.update(problem.block_named[name].instructions[at].clobbers)
+            touched.update(self.allocation.operands[name][at] or ())
+        overlapping = problem.machine.overlapping
+        return len(stores) == len(edits) and all(
+            touched.isdisjoint([each.slot, *overlapping[each.register]]) for each in stores
+        )
 
     def op(self, op: Op, block: Block) -> None:
         known = self.kernel.tile_ops.get(op)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
 from minspill.ir.errors import InputError, Location
@@ -172,11 +173,14 @@ def renamed(text: str, names: Mapping[str, str]) -> str:
 def parse(text: str, file: str) -> Module:
     module = Module(text.split("\n"))
     lines = ((n, code) for n, line in enumerate(module.lines) if (code := _code(line)))
-    for count, (number, code) in enumerate(lines):
+    first = next(lines, (0, ""))
+    if not _TOP_LEVEL.match(first[1]):
+        what = "not LLVM IR" if first[1] else "there is no LLVM IR in this file"
+        raise InputError(
+            Location(file, first[0] + 1), f"{what}; make it with clang -O2 -S -emit-llvm"
+        )
+    for number, code in chain([first], lines):
         location = Location(file, number + 1)
-        if count == 0 and not _TOP_LEVEL.match(code):
-            cause = "not LLVM IR; make it with clang -O2 -S -emit-llvm"
-            raise InputError(location, cause)
         if code.startswith("define"):
             _read_definition(module, location, code, lines)
         elif code.startswith("declare") and (match := _CALLEE.search(code)):

@@ -16,6 +16,7 @@ from minspill.ir.program.allocation import (
     Load,
     Place,
     Recompute,
+    Shuffle,
     Slot,
     Store,
 )
@@ -112,7 +113,7 @@ class _Writer:
                     self.emit_step(self.lowered.recipes[key], (register,))
                 case Configure(shapes):
                     self.out.configure({r: self.lowered.shapes[symbol] for r, symbol in shapes})
-                case _ if edit.moves:
+                case Shuffle(moves) if moves:
                     raise InternalError("tiles cannot be moved")
 
     def emit_step(self, step: Step, places: tuple[Place, ...]) -> None:

@@ -4,7 +4,7 @@ Each must reconfigure somewhere. The counts imply that, but their linear relaxat
 """
 
 from collections import Counter, deque
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Hashable, Iterator
 from itertools import islice
 
 from minspill.ir.program.allocation import Gap
@@ -32,7 +32,7 @@ def crowded_paths(
 
     def paths_from(start: int) -> Iterator[frozenset[Gap]]:
         queue = deque([(start, needs[start], frozenset[Gap]())])
-        seen = set()
+        seen: set[Hashable] = set()
         while queue and len(seen) < _MOST_STEPS:
             at, needed, passed = queue.popleft()
             if needed.total() > room:

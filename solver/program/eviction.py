@@ -10,7 +10,7 @@ from minspill.models.program.pressure import banks, demanded, loses_shape, merge
 
 
 def quick_plan(flow: Flow) -> Plan:
-    """At each over-full station, evict for good the values with the fewest uses for their length."""
+    """At each over-full station, evict for good the values least used for their length."""
     family_of = {strand: number for number, each in enumerate(flow.families) for strand in each}
     evicted = {family_of[strand] for strand in flow.strands if _cannot_stay(flow, strand)}
     density = [

@@ -79,6 +79,8 @@ def test_what_cannot_be_modelled_is_refused_at_its_line(saved, line, cause):
     ("text", "cause"),
     [
         ("#include <immintrin.h>\n", "not LLVM IR"),
+        ("", "no LLVM IR in this file"),
+        ("; only a comment\n", "no LLVM IR in this file"),
         (function(zero("%t")).replace("}", ""), "no closing brace"),
         (function(zero("%t"), "next:"), "entry has no terminator"),
         (DECLARATIONS + function(zero("%t")).replace("define", "?define"), "in no function"),

@@ -176,9 +176,8 @@ def parse(text: str, file: str) -> Module:
     first = next(lines, (0, ""))
     if not _TOP_LEVEL.match(first[1]):
         what = "not LLVM IR" if first[1] else "there is no LLVM IR in this file"
-        raise InputError(
-            Location(file, first[0] + 1), f"{what}; make it with clang -O2 -S -emit-llvm"
-        )
+        advice = "make it with clang -O2 -S -emit-llvm"
+        raise InputError(Location(file, first[0] + 1), f"{what}; {advice}")
     for number, code in chain([first], lines):
         location = Location(file, number + 1)
         if code.startswith("define"):

@@ -117,7 +117,10 @@ def _scored(result: Result, other: Incumbent) -> Baseline:
         cost = kind.checked_cost(problem, other.answer, result.options)
         spills = len(kind.summarize(problem, other.answer).spilled)
         bound = result.lower_bound
-        if result.status == "infeasible" or (bound is not None and cost < bound):
+        below = bound is not None and cost < bound
+        if below and kind.in_force(problem, other.answer) != kind.in_force(problem, result.answer):
+            other = replace(other, detail="cheaper only by a last resort, which minspill avoids")
+        elif below or result.status == "infeasible":
             raise InternalError(
                 f"{other.name} has a checked answer of cost {cost}, ruled out by us"
             )

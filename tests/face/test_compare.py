@@ -131,3 +131,14 @@ def test_csv_keeps_names_as_text():
     ours, first_fit, *_ = csv.DictReader(out.splitlines())
     assert (ours["name"], ours["method"], ours["cost"]) == ("'=1+1, x", "minspill", "5")
     assert (first_fit["method"], first_fit["gap"]) == ("first-fit", "7")
+
+
+def test_an_answer_may_be_cheaper_by_a_last_resort():
+    Path("resort.spill").write_text(
+        "spill 1\nmachine m\nclass gpr = r0\ntier dear [load=9, store=9]\n"
+        "tier cheap [last-resort]\nfunction f\na = op\nb = op\nuse b\nuse a\n"
+    )
+    whole = run("solve", "resort.spill", "--json").out
+    Path("answer.json").write_text(whole.replace("dear", "cheap"))
+    done = run("compare", "resort.spill", "--answer", "answer.json")
+    assert done.code == 0 and "cheaper only by a last resort" in done.out

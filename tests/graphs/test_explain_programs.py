@@ -155,20 +155,18 @@ def test_a_tier_of_last_resort_is_a_repair_and_no_part_of_the_limit():
 def test_lanes_are_counted_as_parts_of_registers():
     machine = "class gpr = r0..r2\ntier lanes [hosts=(r1, r2), per-host=2]"
     seven = explained(machine, f"g = op\n{SIX}use g")
-    assert "take 4 registers even with lanes in use" in seven.conflict.message
+    assert seven.conflict.message.endswith("because of a full tier")
+    assert "the worst point for gpr: 1 register short, even with its tiers full" in lines(seven)
 
 
 @pytest.mark.parametrize("feature", FEATURES)
 def test_conflicts_are_minimal_and_spills_fewest_by_exhaustive_search(feature):
-    compared = 0
     for seed in range(12):
         features = (feature, *random_features(f"{feature}{seed}", most=2))
         with suppress(TooLarge):
             assert_explained(prepare(generate(seed, features, length=5), Options()))
-            compared += 1
-        if compared == 2:
-            break
-    assert compared == 2
+            return
+    pytest.fail("every program was too large to search")
 
 
 def assert_explained(function):

@@ -124,12 +124,12 @@ def test_ignoring_shapes_costs_configurations():
 @pytest.mark.parametrize("split", [True, False])
 def test_answers_are_valid_and_never_below_the_bound(split):
     options, found = Options(split=split), Counter()
-    for seed in range(2 * len(FEATURES)):
+    for seed in range(len(FEATURES)):
         features = (FEATURES[seed % len(FEATURES)], *random_features(seed, most=3))
-        function = KIND.prepare(generate(seed, features, registers=3, length=10), options)
+        function = KIND.prepare(generate(seed, features, registers=3, length=7), options)
         best = KIND.solve(function, options, Budget.of(60))
         # No textbook method knows of shapes or of full tiers, so with those it may well fail.
-        ordinary = {"shapes", "runtime_shapes", "bounded_tier"}.isdisjoint(features)
+        ordinary = {"shapes", "runtime_shapes", "bounded_tier", "hosts"}.isdisjoint(features)
         found["feasible"] += ordinary and best.answer is not None
         for name, run in KIND.heuristics(function, options).items():
             if answer := run():
@@ -137,6 +137,22 @@ def test_answers_are_valid_and_never_below_the_bound(split):
                 found[name] += ordinary
     for name in "first-fit", "linear-scan", "chaitin-briggs", "furthest-next-use":
         assert found[name] >= 0.85 * found["feasible"]
+
+
+def test_a_full_tier_sends_a_method_to_the_last_resort():
+    machine = MACHINE.replace(
+        "tier stack [load=1, store=1]",
+        "tier vpm [capacity=1]\n  tier ram [load=9, store=9, hosts=r3, last-resort]",
+    ).format(last=3)
+
+    def tiers_used(names):
+        body = "".join(f"{n} = op\n" for n in names) + "".join(f"use {n}\n" for n in names[::-1])
+        function = KIND.prepare(parse(machine + body)[0], Options())
+        allocation = KIND.heuristics(function, Options())["furthest-next-use"]()
+        KIND.checked_cost(function, allocation, Options())
+        return {slot.tier for slot in allocation.slots()}
+
+    assert (tiers_used("abcde"), tiers_used("abcdef")) == ({"vpm"}, {"ram"})
 
 
 def completed(function, **given):

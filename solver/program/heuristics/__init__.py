@@ -14,6 +14,7 @@ from minspill.solver.budget import Budget
 from minspill.solver.program.heuristics import whole_values
 from minspill.solver.program.heuristics.answers import complete
 from minspill.solver.program.heuristics.next_use import furthest_next_use
+from minspill.solver.program.heuristics.realise import machines
 from minspill.solver.program.heuristics.shape_blind import shape_blind
 
 __all__ = ["complete", "heuristics"]
@@ -32,6 +33,9 @@ def heuristics(
         methods["shape-blind"] = shape_blind
 
     def run(name: str) -> Allocation | None:
-        return methods[name](function, Budget.of(options.time_limit))
+        versions = machines(function)
+        seconds = options.time_limit / len(versions)
+        found = (methods[name](each, Budget.of(seconds)) for each in versions)
+        return next(filter(None, found), None)
 
     return {name: partial(run, name) for name in methods}

@@ -1,6 +1,7 @@
 """A whole allocation from a user's list of spilled values, or map from values to registers."""
 
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from typing import NoReturn
 
 from minspill.ir.errors import Rejected
@@ -11,9 +12,9 @@ from minspill.ir.program.checker import Fault
 from minspill.ir.program.function import Function
 from minspill.ir.program.liveness import liveness
 from minspill.models.program.flow import Flow
-from minspill.solver.budget import Budget
+from minspill.solver.budget import Budget, OutOfTime
 from minspill.solver.program.heuristics.overflows import left_by, location_at
-from minspill.solver.program.heuristics.realise import realise, spilling
+from minspill.solver.program.heuristics.realise import machines, realise, spilling
 
 
 def complete(
@@ -25,6 +26,19 @@ def complete(
     assignment: Mapping[str, str | int] | None = None,
 ) -> Allocation:
     """A spilled value is stored after each write and loaded for each read. Raises `Rejected`."""
+    *plainer, last = machines(function)
+    for each in plainer:
+        with suppress(Rejected, OutOfTime):
+            return _complete(each, budget.share(0.5), spilled, assignment)
+    return _complete(last, budget, spilled, assignment)
+
+
+def _complete(
+    function: Function,
+    budget: Budget,
+    spilled: tuple[str, ...] | None,
+    assignment: Mapping[str, str | int] | None,
+) -> Allocation:
     for name in (*(spilled or ()), *(assignment or ())):
         if name not in function.value_named:
             raise Rejected(Fault.MALFORMED, f"there is no value {name}", function.location)

@@ -9,6 +9,7 @@ from minspill.ir.errors import Rejected
 from minspill.ir.program.allocation import Allocation
 from minspill.ir.program.checker import check
 from minspill.ir.program.function import Function
+from minspill.ir.program.tiers import with_hosts, without_tiers
 from minspill.models.program.flow import Flow, Strand
 from minspill.models.program.plan import Plan, Range
 from minspill.models.program.pressure import merged
@@ -17,6 +18,18 @@ from minspill.solver.program.assign import assign
 from minspill.solver.program.bridge import Unrealisable
 from minspill.solver.program.eviction import with_stores
 from minspill.solver.program.exact import name_registers
+
+
+def machines(function: Function) -> list[Function]:
+    """A textbook method spills to one place: a tier that takes no register, or failing that, one
+    that needs a single host or is a last resort. Allocations of these are valid for the original.
+    """
+    plain = without_tiers(function, lambda tier: bool(tier.hosts or tier.last_resort))
+    dear = [t for t in function.machine.tiers if (t.hosts or t.last_resort) and not t.per_host]
+    if plain is function or not dear:
+        return [plain]
+    unpacked = without_tiers(function, lambda tier: bool(tier.per_host))
+    return [plain, with_hosts(unpacked, {tier.name: 1 for tier in dear})]
 
 
 def plan_from(flow: Flow, resident: Mapping[Strand, list[Range]]) -> Plan:

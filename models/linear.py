@@ -1,6 +1,6 @@
 """An integer linear model that belongs to no solver: min c0 + c.x, Ax >= b, 0 <= x <= u."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -73,27 +73,24 @@ class Model:
             c * u for c, u in zip(self.costs, self.uppers, strict=True) if c > 0
         )
 
-    def at_upper_bounds(self, variables: Collection[int]) -> "Model":
+    def fixing(self, values: Mapping[int, int]) -> "Model":
         """This model with some variables made constants. All numbers and tags stay the same."""
-        fixed = set(variables)
-        if not fixed:
+        if not values:
             return self
         rows = []
         for row in self.rows:
-            if not fixed.isdisjoint(row.variables):
+            if not values.keys().isdisjoint(row.variables):
                 terms = dict(zip(row.variables, row.coefficients, strict=True))
-                bound = row.bound - sum(terms.pop(v, 0) * self.uppers[v] for v in fixed)
+                bound = row.bound - sum(terms.pop(v) * values[v] for v in values.keys() & terms)
                 row = Row(row.tag, tuple(terms), tuple(terms.values()), bound)
-            rows.append(row)
-        costs = [0 if variable in fixed else cost for variable, cost in enumerate(self.costs)]
-        offset = self.offset + sum(self.costs[v] * self.uppers[v] for v in fixed)
+            if row.variables or row.bound > 0:
+                rows.append(row)
+        costs = [0 if variable in values else cost for variable, cost in enumerate(self.costs)]
+        offset = self.offset + sum(self.costs[v] * value for v, value in values.items())
         return Model(self.uppers, costs, rows, offset, self.urgency)
 
-    def parts(self, least_size: int) -> Iterator[tuple["Model", list[int]]]:
-        """Sub-models that share no variable, each with its variables' numbers here.
-
-        Small ones are bundled up to `least_size` variables. The offset is in none of them.
-        """
+    def components(self) -> Collection[tuple[list[int], list[Row]]]:
+        """The variables and rows of each piece that shares no variable with another."""
         leader = list(range(len(self.costs)))
 
         def find(variable: int) -> int:
@@ -107,31 +104,41 @@ class Model:
                 root = find(row.variables[0])
                 for variable in row.variables:
                     leader[find(variable)] = root
-        components: dict[int, tuple[list[int], list[int]]] = {}
+        components: dict[int, tuple[list[int], list[Row]]] = {}
         for variable in range(len(leader)):
             components.setdefault(find(variable), ([], []))[0].append(variable)
-        for number, row in enumerate(self.rows):
+        for row in self.rows:
             key = find(row.variables[0]) if row.variables else -1
-            components.setdefault(key, ([], []))[1].append(number)
+            components.setdefault(key, ([], []))[1].append(row)
+        return components.values()
+
+    def parts(self, least_size: int) -> Iterator[tuple["Model", list[int]]]:
+        """The components as models, smallest first, each with its variables' numbers here.
+
+        Small ones are bundled up to `least_size` variables. The offset is in none of them.
+        """
+        components = sorted(self.components(), key=lambda each: len(each[0]))
         variables: list[int] = []
-        rows: list[int] = []
-        for position, (more_variables, more_rows) in enumerate(components.values(), 1):
+        rows: list[Row] = []
+        for position, (more_variables, more_rows) in enumerate(components, 1):
             variables += more_variables
             rows += more_rows
-            if len(variables) >= least_size or position == len(components):
-                yield self._restricted(variables, rows), variables
+            if position == len(components) or len(variables) >= least_size:
+                variables.sort()
+                yield self.restricted(variables, rows), variables
                 variables, rows = [], []
 
-    def _restricted(self, variables: list[int], rows: list[int]) -> "Model":
-        if variables == list(range(len(self.costs))):
-            return Model(self.uppers, self.costs, self.rows, urgency=self.urgency)
+    def restricted(self, variables: list[int], rows: list[Row]) -> "Model":
+        """Only these variables, renumbered, and these rows, which name no others. No offset."""
+        if len(variables) == len(self.costs):
+            return Model(self.uppers, self.costs, rows, urgency=self.urgency)
         renumber = {variable: number for number, variable in enumerate(variables)}.__getitem__
         return Model(
             [self.uppers[variable] for variable in variables],
             [self.costs[variable] for variable in variables],
             [
                 Row(tag, tuple(map(renumber, among)), coefficients, bound)
-                for tag, among, coefficients, bound in map(self.rows.__getitem__, rows)
+                for tag, among, coefficients, bound in rows
             ],
             urgency={n: self.urgency[v] for n, v in enumerate(variables) if v in self.urgency},
         )

@@ -14,9 +14,9 @@ from minspill.models.certificate import Branch, Case, ranges_of, scaled
 from minspill.models.linear import Model, label
 from minspill.solver.budget import Budget, OutOfTime
 from minspill.solver.glop import Ray, Relaxed, Simplex
+from minspill.solver.neighbourhood import repaired
 
-_MOST_SOLVES = 600
-_DIVE_EVERY = 60  # solves
+_MOST_SOLVES = 150
 _CANDIDATES = 4  # variables whose two sides are both solved before one is chosen
 _TOLERANCE = 1e-6
 
@@ -64,7 +64,7 @@ class _Search:
     def __init__(self, simplex: Simplex, budget: Budget) -> None:
         self.simplex, self.model, self.budget = simplex, simplex.model, budget
         self.tree = Tree()
-        self.solves = self.next_dive = 0
+        self.solves = 0
         # How much of the objective a variable bears on: its own cost, and its rows' prices.
         self.weights = [float(abs(cost)) for cost in self.model.costs]
 
@@ -76,11 +76,13 @@ class _Search:
         tree, order = self.tree, count()
         # The least bound first; among equals the newest, which dives towards a solution.
         queue: list[tuple[int, int, Path, Relaxed]] = [(_floor(root), 0, (), root)]
+        looked = not self.model.urgency  # without running totals, everything is nearby
         with suppress(OutOfTime, _GaveUp):
             while queue and (tree.cost is None or queue[0][0] < tree.cost):
                 *_, path, relaxed = queue[0]
-                if self.solves >= self.next_dive and not self.urgent(relaxed):
-                    self.dive(path, relaxed)
+                if not (looked or self.urgent(relaxed)):
+                    looked, fractions = True, self.fractions(relaxed)
+                    self.offer(repaired(self.model, relaxed.values, fractions, self.budget))
                 children = self.split(path, relaxed)
                 heapq.heappop(queue)
                 for longer, child in children:
@@ -91,22 +93,10 @@ class _Search:
         tree.leaves += [(path, relaxed.duals) for *_, path, relaxed in queue]
         return tree
 
-    def dive(self, path: Path, relaxed: Relaxed) -> None:
-        """Look for a solution by rounding up one variable after another, the priced first."""
-        costs = self.model.costs
-        while self.tree.cost is None or _floor(relaxed) < self.tree.cost:
-            fractions = self.fractions(relaxed)
-            if not fractions:
-                break
-            variable = max(fractions, key=lambda each: (costs[each] > 0, fractions[each]))
-            up = Branch(variable, math.floor(relaxed.values[variable]), above=True)
-            for side in (up, up._replace(above=False)):
-                if isinstance(result := self.solve((*path, side)), Relaxed):
-                    path, relaxed = (*path, side), result
-                    break
-            else:
-                break
-        self.next_dive = self.solves + _DIVE_EVERY
+    def offer(self, values: list[int] | None) -> None:
+        tree = self.tree
+        if values and (tree.cost is None or self.model.objective(values) < tree.cost):
+            tree.values, tree.cost = values, self.model.objective(values)
 
     def split(self, path: Path, relaxed: Relaxed) -> list[tuple[Path, Relaxed | Ray]]:
         best: tuple[float, list[tuple[Path, Relaxed | Ray]]] | None = None
@@ -159,6 +149,5 @@ class _Search:
         tree = self.tree
         if isinstance(result, Ray) or (tree.cost is not None and _floor(result) >= tree.cost):
             return result
-        if values := rounded(self.model, result):
-            tree.values, tree.cost = values, self.model.objective(values)
+        self.offer(rounded(self.model, result))
         return result

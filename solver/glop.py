@@ -54,6 +54,7 @@ class Simplex:
         self._settings.glop.use_preprocessing = False  # it would lose the basis
         self._settings.glop.use_scaling = False  # it would withhold the ray
         self._settings.glop.perturb_costs_in_dual_simplex = True  # many values tie
+        self._settings.glop.dual_price_prioritize_norm = True
 
     def solve(self, budget: Budget, ranges: Ranges | None = None) -> Relaxed | Ray | None:
         """None if GLOP gives up. Raises `OutOfTime`."""

@@ -35,7 +35,7 @@ def minimize(model: Model, budget: Budget, *, persist: bool = True) -> Optimum:
     if model.satisfied_by(values):
         return whole
     trees = []
-    for part, variables in sorted(model.parts(_PART), key=lambda each: len(each[1])):
+    for part, variables in model.parts(_PART):
         found = _minimize_part(part, variables, budget, persist)
         if found.bound is None or whole.bound is None:
             return found

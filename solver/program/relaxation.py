@@ -72,7 +72,7 @@ def _name(saturated: bool) -> str:
 
 def _solve(residency: Residency, budget: Budget) -> Relaxation:
     full = residency.model
-    model = full.at_upper_bounds(residency.assumed)
+    model = full.fixing({variable: full.uppers[variable] for variable in residency.assumed})
     budget.progress(f"residency model: {len(model.costs)} variables, {len(model.rows)} rows")
     found = optimum.minimize(model, budget)
     certificate = Certificate(_name(residency.saturated), found.multipliers, cases=found.cases)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import cycle
 from typing import NamedTuple
 
 from minspill.ir.program.allocation import Allocation
@@ -21,6 +22,9 @@ _MOST_RETRIES = 50
 _LARGEST_CONFINED = 600_000  # variables
 # Naming registers is a search for any solution, which the linear relaxation does not help.
 _NAMING = "linearization_level: 0 max_deterministic_time: 10"
+_BY_RELAXATION = ""
+_BY_CORES = "optimize_with_core: true linearization_level: 0"
+_FIRST_TURN = 3  # in CP-SAT's deterministic seconds
 
 
 class Found(NamedTuple):
@@ -51,7 +55,7 @@ def search(flow: Flow, objective: Objective, bound: int, cost: int | None, budge
         limit = None if cost is None else cost - 1
         if limit is not None and limit < bound:
             break
-        found = cpsat.minimize(model, budget, between=(bound, limit))
+        found = _in_turns(direct, bound, limit, budget)
         # Excluding a solution below is a restriction, so only the first search gives a bound.
         if attempt == 0:
             proved = cost if found.bound is None else max(bound, found.bound)
@@ -72,6 +76,25 @@ def search(flow: Flow, objective: Objective, bound: int, cost: int | None, budge
         others = [term for term in terms if not value_of(term, found.values)]
         direct.rows.cover(("cannot be ordered",), others, chosen, 1 - len(chosen))
     return Found(best, proved)
+
+
+def _in_turns(direct: Direct, bound: int, limit: int | None, budget: Budget) -> cpsat.Search:
+    """Two searches take ever longer turns. The relaxation is blind to the want of moves."""
+    model, best = direct.model, None
+    ways = [_BY_RELAXATION, _BY_CORES]
+    if not all(strand.register_class.moves for strand in direct.flow.strands):
+        ways.reverse()
+    for number, way in enumerate(cycle(ways)):
+        parameters = f"{way} max_deterministic_time: {_FIRST_TURN * 4 ** (number // 2)}"
+        found = cpsat.minimize(model, budget, between=(bound, limit), parameters=parameters)
+        if found.bound is None:
+            return cpsat.Search(best, None if best is None else model.objective(best), True)
+        bound = max(bound, found.bound)
+        if found.values is not None:
+            best, limit = found.values, model.objective(found.values) - 1
+        if (limit is not None and limit < bound) or not budget.remaining:
+            break
+    return cpsat.Search(best, bound, finished=limit is not None and limit < bound)
 
 
 def _realise(direct: Direct, values: Sequence[int], objective: Objective) -> Allocation:

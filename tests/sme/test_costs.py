@@ -182,3 +182,14 @@ def test_more_tiles_can_be_returned_than_za_holds(tmp_path):
     names, types = ", ".join(f"%t{n}" for n in range(5)), ", ".join([S] * 5)
     text = kernel("".join(product(f"%t{n}") for n in range(5)), f"-> ({types})")
     assert solved(tmp_path, text.replace("return", f"return {names} : {types}")).cost == 16
+
+
+@pytest.mark.parametrize("method", ["staged", "direct"])
+def test_tiles_that_change_places_both_go_through_memory(tmp_path, method):
+    """On each of 3 trips. A tile and a slot cannot swap for less, as one must make way."""
+    loop = f"""%c3 = arith.constant 3 : index
+    %r:2 = scf.for %i = %c0 to %c3 step %c1 iter_args(%x = %a, %y = %b) -> ({S}, {S}) {{
+      {product("%z", "%x")} scf.yield %y, %z : {S}, {S}
+    }}\n"""
+    text = kernel(product("%a") + product("%b") + loop + store("%r#0") + store("%r#1"))
+    assert solved(tmp_path, text, method=method).cost == 3 * 2 * (16 + 16)

@@ -1,6 +1,7 @@
 """The written MLIR, lowered by the stock tools and run under qemu."""
 
 import re
+import shutil
 import subprocess
 import sys
 
@@ -202,8 +203,7 @@ def test_every_product_becomes_the_intrinsic_that_mlir_chooses(folder):
 def test_the_manuals_path_from_linalg_runs(tmp_path):
     manual = (ROOT / "docs/sme.md").read_text("utf-8")
     (script,) = (each for each in re.findall(r"```sh\n(.*?)```", manual, re.S) if "qemu" in each)
-    for name in ("matmul.mlir", "main.c"):
-        (tmp_path / name).write_bytes((EXAMPLES / name).read_bytes())
+    shutil.copytree(EXAMPLES, tmp_path / "examples/sme")
     command = f'minspill() {{ "{sys.executable}" -m minspill "$@"; }}\n{script}'
     done = subprocess.run(
         [need_tool("sh"), "-ec", command], cwd=tmp_path, capture_output=True, text=True

@@ -17,6 +17,8 @@ from minspill.solver.glop import Ray, Relaxed, Simplex
 from minspill.solver.neighbourhood import repaired
 
 _MOST_SOLVES = 150
+_FEWEST_SOLVES = 20
+_WORK = 1_000_000  # solves times variables; a count, unlike a time, gives repeatable answers
 _CANDIDATES = 4  # variables whose two sides are both solved before one is chosen
 _TOLERANCE = 1e-6
 
@@ -64,7 +66,7 @@ class _Search:
     def __init__(self, simplex: Simplex, budget: Budget) -> None:
         self.simplex, self.model, self.budget = simplex, simplex.model, budget
         self.tree = Tree()
-        self.solves = 0
+        self.solves_left = min(_MOST_SOLVES, max(_FEWEST_SOLVES, _WORK // len(self.model.costs)))
         # How much of the objective a variable bears on: its own cost, and its rows' prices.
         self.weights = [float(abs(cost)) for cost in self.model.costs]
 
@@ -140,8 +142,8 @@ class _Search:
         )
 
     def solve(self, path: Path) -> Relaxed | Ray:
-        self.solves += 1
-        if self.solves > _MOST_SOLVES:
+        self.solves_left -= 1
+        if self.solves_left < 0:
             raise _GaveUp
         result = self.simplex.solve(self.budget, ranges_of(self.model, path))
         if result is None:

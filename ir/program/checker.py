@@ -137,6 +137,7 @@ class Checker:
         self.state = _State()
         self.fresh: set[str] = set()  # unsplittable names written since the last open gap
         self.passed: dict[str, Token] = {}  # on an edge, the tokens of the target's parameters
+        self.wanted: set[str] | None = None  # on an edge, the names that are live beyond it
         self.location = function.location
         self.slow = set(self.machine.allowed(self.machine.slow)) if self.machine.slow else set()
         self.set_aside: set[str] = set()
@@ -216,7 +217,7 @@ class Checker:
 
     def run_edge(self, block: Block, position: int) -> None:
         edge = block.edges[position]
-        live = self.live_in[edge.target]
+        live = self.wanted = self.live_in[edge.target]
         parameters = self.function.block_named[edge.target].parameters
         self.passed = {
             parameter: self.state.names[argument]
@@ -227,7 +228,7 @@ class Checker:
             self.run_edit(edit)
         names = self.state.names | self.passed
         self.state.names = {name: names[name] for name in live}
-        self.passed = {}
+        self.passed, self.wanted = {}, None
         self.release_slots(names)
         self.check_homes()
         for parameter in self.unsplittable.intersection(parameters, live):
@@ -343,7 +344,7 @@ class Checker:
                 token = self.expect(name, register)
                 self.check_slot(self.value(name), slot)
                 self.put(self.value(name), slot, token)
-                for clobbered in self.transfer(self.value(name), slot).store_clobbers:
+                for clobbered in self.lost_to_store(self.transfer(self.value(name), slot)):
                     self.overwrite(clobbered, None)
                 self.emit([], [])
                 # What was just written must be loaded like anything else that lives in memory.
@@ -380,6 +381,14 @@ class Checker:
                 for register in state.shapes:
                     self.overwrite(register, None)
                 self.emit([], [])
+
+    def lost_to_store(self, transfer: Transfer) -> tuple[str, ...]:
+        if transfer.other_store is not None:
+            for name in self.state.names if self.wanted is None else self.wanted:
+                registers = self.machine.class_named[self.value(name).register_class].registers
+                if len(registers) == 1 and registers[0] in transfer.store_clobbers:
+                    return transfer.other_store_clobbers
+        return transfer.store_clobbers
 
     def check_disjoint(self, registers: list[str], what: str) -> None:
         units = [unit for register in registers for unit in self.machine.units[register]]

@@ -19,7 +19,7 @@ from minspill.ir.program.allocation import (
     Wait,
 )
 from minspill.ir.program.function import Function
-from minspill.ir.program.states import Live, States, lock_price
+from minspill.ir.program.states import Live, States, load_price, store_price
 
 
 class Item(StrEnum):
@@ -134,11 +134,10 @@ def _parts(
             register_class = machine.class_named[function.value_named[edit.value].register_class]
             transfer = register_class.transfer(edit.slot.tier)
             assert transfer is not None
-            lock = lock_price(machine, transfer, live)
-            if isinstance(edit, Load):
-                yield Item.LOAD, edit.value, transfer.load + lock, edit.slot, edit.register
-            else:
-                yield Item.STORE, edit.value, transfer.store + lock, edit.slot, edit.register
+            loads = isinstance(edit, Load)
+            price = (load_price if loads else store_price)(machine, transfer, live)
+            assert price is not None
+            yield Item.LOAD if loads else Item.STORE, edit.value, price, edit.slot, edit.register
         case Recompute(value, key, register):
             yield Item.RECOMPUTE, value, function.recipe_named[key].cost, None, register
         case Shuffle(moves):

@@ -52,6 +52,9 @@ class Transfer:
     store: int = 1
     load_clobbers: tuple[str, ...] = ()  # state registers, such as flags or a set-up word
     store_clobbers: tuple[str, ...] = ()
+    # Another way to store, used only where one of `store_clobbers` is live.
+    other_store: int | None = None
+    other_store_clobbers: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -94,7 +97,11 @@ class Machine:
     def state_registers(self) -> frozenset[str]:
         """Those that forbid a transfer, or lower its price, while they hold a live value."""
         transfers = [transfer for each in self.classes for transfer in each.transfers]
-        clobbered = [name for t in transfers for name in (*t.load_clobbers, *t.store_clobbers)]
+        clobbered = [
+            name
+            for each in transfers
+            for name in (*each.load_clobbers, *each.store_clobbers, *each.other_store_clobbers)
+        ]
         return frozenset([*clobbered, *(tier.lock for tier in self.tiers if tier.lock)])
 
     @cached_property

@@ -43,16 +43,18 @@ class States:
 
 def load_price(machine: Machine, transfer: Transfer, live: Live) -> int | None:
     """None if the load would destroy a live state."""
-    price = transfer.load + lock_price(machine, transfer, live)
+    price = transfer.load + _lock_price(machine, transfer, live)
     return price if live.isdisjoint(transfer.load_clobbers) else None
 
 
 def store_price(machine: Machine, transfer: Transfer, live: Live) -> int | None:
-    """None if the store would destroy a live state."""
-    price = transfer.store + lock_price(machine, transfer, live)
-    return price if live.isdisjoint(transfer.store_clobbers) else None
+    """None if every way to store would destroy a live state."""
+    price: int | None = transfer.store
+    if not live.isdisjoint(transfer.store_clobbers):
+        price = transfer.other_store if live.isdisjoint(transfer.other_store_clobbers) else None
+    return None if price is None else price + _lock_price(machine, transfer, live)
 
 
-def lock_price(machine: Machine, transfer: Transfer, live: Live) -> int:
+def _lock_price(machine: Machine, transfer: Transfer, live: Live) -> int:
     tier = machine.tier_named[transfer.tier]
     return 0 if tier.lock in live else tier.lock_cost

@@ -75,6 +75,7 @@ def _validate_machine(machine: Machine, location: Location) -> None:
         if unknown:
             raise InputError(location, f"class {each.name} names {unknown[0]}, which is undeclared")
         prices += [price for t in each.transfers for price in (t.load, t.store)] + [each.size]
+        prices += [t.other_store or 0 for t in each.transfers]
     for port in machine.ports:
         if port not in machine.class_named:
             raise InputError(location, f"port {port} is not a class")

@@ -23,6 +23,7 @@ from minspill.solver.program.tiered import stages as tiered
 
 # Variables. A larger exact model takes gigabytes and closes no gap, so it is built only on request.
 _LARGEST_EXACT = 400_000
+_RELAXATION_SHARE = 0.9  # of the time, so that some is left to name the registers
 _SHARE_WITHOUT_LAST_RESORT = 0.8
 
 
@@ -103,7 +104,7 @@ class _Search:
                 self.try_quickly()
                 tiered.restrict(record, self.rests)
             return
-        relaxation = relax(flow, self.objective, self.budget)
+        relaxation = relax(flow, self.objective, self.budget.share(_RELAXATION_SHARE))
         if relaxation.bound is None:
             raise NoSolution(relaxation.model, relaxation.certificate)
         record.certify(relaxation.certificate, relaxation.certified)

@@ -79,18 +79,7 @@ class Tiered:
                 used = [t for home in homes for t in outs[home].drop + outs[home].put]
                 wanders = self.options.wanders.get(rest, {})
                 arrivals = [amount for (_, new), amount in wanders.items() if new in homes]
-                for amount in filter(
-                    None,
-                    [
-                        used,
-                        *arrivals,
-                        *(
-                            outs[h].passed
-                            for h in homes
-                            if rest.closes and self.rests.tier(h).slots is not None
-                        ),
-                    ],
-                ):
+                for amount in filter(None, [used, *arrivals]):
                     if group not in spilled:
                         spilled[group] = self.model.variable(1)
                     self.options.at_most("spilled", rest, amount, [(spilled[group], 1)])

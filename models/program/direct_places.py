@@ -50,6 +50,7 @@ class Places:
             for host in (tier.hosts if tier.name in tiers else ())
         }
         self._prices = Transitions(flow, self.rows, objective)
+        self.spilled = self._prices.spilled  # when values are counted: by slot group
         self._stated: set[Hashable] = set()
 
     def cells(self, strand: Strand) -> list[Cell]:

@@ -30,6 +30,8 @@ _FIRST_TURN = 3  # in CP-SAT's deterministic seconds
 class Found(NamedTuple):
     allocation: Allocation | None
     bound: int | None  # None: the model has no solution
+    # When values are counted: the model's own slot groups, if the allocation needs more.
+    spilled: frozenset[str] | None = None
 
 
 def name_registers(flow: Flow, plan: Plan, bound: int, budget: Budget) -> Allocation | None:
@@ -51,6 +53,7 @@ def search(flow: Flow, objective: Objective, bound: int, cost: int | None, budge
     model, best = direct.model, None
     budget.progress(f"exact model: {len(model.costs)} variables, {len(model.rows)} rows")
     proved: int | None = None
+    spilled = None
     for attempt in range(_MOST_RETRIES):
         limit = None if cost is None else cost - 1
         if limit is not None and limit < bound:
@@ -61,6 +64,8 @@ def search(flow: Flow, objective: Objective, bound: int, cost: int | None, budge
             proved = cost if found.bound is None else max(bound, found.bound)
         if found.values is None:
             break
+        if attempt == 0 and objective == "values":
+            spilled = frozenset(g for g, t in direct.places.spilled.items() if found.values[t])
         culprits = list(direct.gaps.decisions)
         try:
             allocation = _realise(direct, found.values, objective)
@@ -75,7 +80,8 @@ def search(flow: Flow, objective: Objective, bound: int, cost: int | None, budge
         chosen = [term for term in terms if value_of(term, found.values)]
         others = [term for term in terms if not value_of(term, found.values)]
         direct.rows.cover(("cannot be ordered",), others, chosen, 1 - len(chosen))
-    return Found(best, proved)
+    unmet = spilled is not None and (cost is None or len(spilled) < cost)
+    return Found(best, proved, spilled if unmet else None)
 
 
 def _in_turns(direct: Direct, bound: int, limit: int | None, budget: Budget) -> cpsat.Search:

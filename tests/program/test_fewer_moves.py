@@ -85,6 +85,16 @@ def test_a_move_goes_before_the_branch_unless_its_edge_is_cold(weight, on_edge):
     assert gap.on_edge == on_edge
 
 
+def test_a_move_stays_after_a_branch_that_changes_its_value():
+    body = (
+        "e:; a = in; br a{modify} [terminator]; -> join(a) [weight=9], other [weight=1];"
+        "other:; b = in; -> join(b); join(x):; use a x"
+    )
+    edits = {Gap("e", 0, True): shuffle("a r0 r1")}
+    allocation = Allocation(places(e="r0, r0", other="r1", join="r0 r1"), edits)
+    assert gaps_of_moves(prepared_of(body), allocation) == [Gap("e", 0, True)]
+
+
 def test_a_machine_with_ports_is_left_alone():
     machine = "machine m [ports=low]; class gpr = r0 r1 r2; class low = r0 r1"
     function = prepared_of("e:; a = in; b@r0 = in; use a b", machine)

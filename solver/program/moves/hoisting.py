@@ -30,7 +30,8 @@ def hoist_moves(pieces: Pieces, usable: Set[str]) -> bool:
 def _way_in(move: Link, usable: Set[str]) -> Link | None:
     """The link that its content takes at the block's last joint, if its target is free since."""
     piece, register = move.source, move.target.register
-    if register not in usable or register not in piece.allowed or piece.rivals_in(register):
+    is_free = register in usable and register in piece.allowed and not piece.rivals_in(register)
+    if not (is_free and piece.shares):
         return None
     ways = (each for each in piece.links if each.target is piece and not each.joint.gap.on_edge)
     return next(ways, None)

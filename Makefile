@@ -4,11 +4,12 @@ VENV ?= .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 DEMO := examples/demo.spill
 
-.PHONY: demo test lint benchmarks
+.PHONY: demo test lint installs benchmarks
 
 demo: $(VENV)/installed
 	$(BIN)/minspill solve $(DEMO)
 	$(BIN)/minspill compare $(DEMO)
+	$(BIN)/minspill report $(DEMO) -o demo.html
 
 test: $(VENV)/installed-test
 	$(BIN)/python -m pytest --numprocesses auto $(PYTEST_ARGS)
@@ -19,7 +20,10 @@ lint: $(VENV)/installed-lint
 	$(BIN)/python .ci/typecheck.py
 	$(BIN)/lint-imports
 
-benchmarks: $(VENV)/installed
+installs: $(VENV)/installed-test
+	$(BIN)/python -m tests.installs
+
+benchmarks: $(VENV)/installed-test
 	$(BIN)/python -m benchmarks
 
 $(VENV)/pyvenv.cfg:

@@ -2,7 +2,8 @@
 
 import inspect
 import re
-import traceback
+import subprocess
+import sys
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -10,6 +11,7 @@ from pathlib import Path
 import click
 
 from benchmarks.harness import FIGURES, ROOT, Unavailable, setting, timed
+from benchmarks.index import index
 from minspill.ir.files import write_atomically
 
 
@@ -36,6 +38,17 @@ def _page(name: str, limit: float | None) -> str:
     return "\n\n".join(section.strip() for section in sections if section.strip()) + "\n"
 
 
+def _write(name: str, limit: float | None, into: Path) -> None:
+    try:
+        page, seconds = timed(partial(_page, name, limit))
+    except Unavailable as reason:
+        click.echo(f"{name}: skipped: {reason}", err=True)
+        return
+    for file, content in {**FIGURES, f"{name}.md": page}.items():
+        write_atomically(into / file, content)
+    click.echo(f"{into / name}.md ({seconds:.0f} s)")
+
+
 @click.command()
 @click.argument("names", nargs=-1, type=click.Choice(_available()))
 @click.option("--limit", type=float, help="Seconds for each solve, where a benchmark takes one.")
@@ -43,20 +56,14 @@ def _page(name: str, limit: float | None) -> str:
 def main(names: tuple[str, ...], limit: float | None, into: Path) -> None:
     """Run the named benchmarks, or all, and write results/NAME.md for each."""
     into.mkdir(parents=True, exist_ok=True)
-    failed = []
-    for name in names or _available():
-        FIGURES.clear()
-        try:
-            page, seconds = timed(partial(_page, name, limit))
-        except Unavailable as reason:
-            click.echo(f"{name}: skipped: {reason}", err=True)
-        except Exception:
-            traceback.print_exc()
-            failed.append(name)
-        else:
-            for file, content in {**FIGURES, f"{name}.md": page}.items():
-                write_atomically(into / file, content)
-            click.echo(f"{into / name}.md ({seconds:.0f} s)")
+    if len(names) == 1:
+        _write(names[0], limit, into)
+        write_atomically(into / "README.md", index(into, _available()))
+        return
+    # A process for each, so that none inherits the imports or the peak memory of another.
+    command = [sys.executable, "-m", "benchmarks", f"--into={into}"]
+    command += [] if limit is None else [f"--limit={limit}"]
+    failed = [name for name in names or _available() if subprocess.call([*command, name])]
     if failed:
         raise click.ClickException(f"failed: {', '.join(failed)}")
 

@@ -90,8 +90,12 @@ def _is_given(instruction: Instruction) -> bool:
 def _allocates(instruction: Instruction, module: Module) -> bool:
     if instruction.operator == "load" and instruction.operands:
         source = module.instructions.get(instruction.operands[0])
-        return source is not None and source.operator in _SCRATCH
+        return source is not None and source.operator in _SCRATCH and not _is_output(source)
     return _operator(instruction) in _ALLOCATORS
+
+
+def _is_output(instruction: Instruction) -> bool:
+    return instruction.operator == "@param" and "output" in instruction.attributes
 
 
 def _aliased(instruction: Instruction, used: list[str], lowered: bool) -> list[str]:

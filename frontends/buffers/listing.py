@@ -10,6 +10,7 @@ from minspill.ir.errors import InputError, Location
 
 _HEADER = re.compile(r'module:\s*"(.*)"')
 _INSTRUCTION = re.compile(r"(?:(\S*@\d+)\s+=\s+|(\S.*?)\s=\s+(?=@param:))(.*)")
+_PREFIXED = re.compile(r"\s(\S*@\d+) = ")
 _OPERATOR = re.compile(r"@?[A-Za-z_][\w:.]*")
 _CALL = re.compile(r"(?:\((?P<operands>.*?)\))?(?:,\s*\[(?P<modules>.*)\])?")
 _RETURN = re.compile(r"(@return(?:\(.*?\))?)(?:\s*(?:$|#|,\s*target_id=|:\s))")
@@ -83,8 +84,17 @@ def _modules(lines: Iterable[tuple[Location, str]]) -> Iterator[Module]:
                 module = None
             module = module or Module("main", location, headed=False)
             module.instructions[instruction.name] = instruction
+        elif module and (found := _PREFIXED.search(line)) and _could_continue(module, found[1]):
+            cause = f"other text stands before {found[1]} on this line; remove it"
+            raise InputError(location, cause)
     if module:
         yield module
+
+
+def _could_continue(module: Module, name: str) -> bool:
+    """Whether an instruction of this name would be part of the module, and not a remark on it."""
+    last = next(reversed(module.instructions.values()), None)
+    return name not in module.instructions and not (last and last.operator == "@return")
 
 
 def _instruction(name: str, text: str, location: Location) -> Instruction:

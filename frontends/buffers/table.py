@@ -92,16 +92,19 @@ def _records(
 ) -> Iterator[tuple[Location, list[str]]]:
     """Without blank rows, comment lines, or empty cells at the end."""
     rest = (line + "\n" for line in lines[start:])
-    reader = csv.reader(rest, delimiter=separator, skipinitialspace=True)
+    reader = csv.reader(rest, delimiter=separator, skipinitialspace=True, strict=True)
+    line = start + 1  # where the next record begins
     try:
         for record in reader:
             cells = [cell.strip() for cell in record]
             while cells and not cells[-1]:
                 cells.pop()
             if cells and not (cells[0].startswith("#") and len(cells) < len(_REQUIRED)):
-                yield Location(file, start + reader.line_num), cells
+                yield Location(file, line), cells
+            line = start + reader.line_num + 1
     except csv.Error as error:
-        raise InputError(Location(file, start + reader.line_num), str(error)) from None
+        cause = f"{error}; a quote that opens a field must close it, just before the separator"
+        raise InputError(Location(file, line), cause) from None
 
 
 def _cleaned(column: str, cell: str, location: Location) -> str:

@@ -20,6 +20,7 @@ from minspill.ir.packing.problem import Buffer, Goal, Layout, Packing
 from minspill.ir.problem import Problem
 
 _TABLE_SUFFIXES = (".csv", ".tsv")
+_CUT_SHORT = "if the listing is cut short, the answer covers only the part that is printed"
 _UNCOMPILED = (
     "the program is not compiled yet, so each result that aliases nothing is an allocation"
 )
@@ -134,6 +135,9 @@ class _Reader:
     def _kernel(self, program: Program, call: Instruction) -> Ordering:
         kernel = kernels.generate(program, call)
         self._syntax.inner[kernel.module.name] = kernel
+        if all(each.operator != "@return" for each in kernel.module.instructions.values()):
+            cause = f"{kernel.module.name} has no @return; {_CUT_SHORT}"
+            self._warnings.append(Diagnostic(kernel.module.location, cause))
         return kernel.ordering(bool(self._options.settings.get("keep_order")))
 
     def _module(self, program: Program, module: Module, needed: bool) -> Packing | None:
@@ -146,8 +150,7 @@ class _Reader:
         self._syntax.tables[module.name] = table_of(buffers)
         if found.unused:
             cause = (
-                f"no load reaches the last {found.unused:,} bytes of scratch memory; if the "
-                "listing is cut short, the answer covers only the part that is printed"
+                f"no load reaches the last {found.unused:,} bytes of scratch memory; {_CUT_SHORT}"
             )
             self._warnings.append(Diagnostic(module.location, cause))
         elif found.listed:

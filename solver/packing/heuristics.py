@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,15 +10,21 @@ from numpy.typing import NDArray
 from minspill.ir.packing.problem import Layout, Packing, round_up
 from minspill.models.packing.occupancy import pieces_of
 
-Integers = NDArray[np.int64]
+Integers = NDArray[np.signedinteger[Any]]
 NEVER = 2**62
 _COLORING_SWEEPS = 4
 
 
 def ranked(lowers: Sequence[int], uppers: Sequence[int]) -> tuple[Integers, Integers]:
-    """Lifetimes with each time replaced by its rank, which always fits a machine word."""
+    """Lifetimes with each time replaced by its rank, which always fits 32 bits."""
     rank = {time: position for position, time in enumerate(sorted({*lowers, *uppers}))}
-    return integers(rank[time] for time in lowers), integers(rank[time] for time in uppers)
+    lower, upper = ([rank[time] for time in times] for times in (lowers, uppers))
+    return np.array(lower, np.int32), np.array(upper, np.int32)
+
+
+def _narrowest(most: int) -> type[np.int32 | np.int64]:
+    """Narrow numbers are sorted faster."""
+    return np.int32 if most < 2**31 else np.int64
 
 
 def integers(numbers: Iterable[int]) -> Integers:
@@ -35,7 +42,7 @@ class Arena:
         self._own: list[list[int]] = [[] for _ in problem.buffers]
         for position, piece in enumerate(pieces):
             self._own[piece.buffer].append(position)
-        self._held_from = np.full(len(pieces), NEVER)
+        self._held_until = np.zeros_like(self._upper)
         self._start, self._end = np.zeros((2, len(pieces)), np.int64)
         self._offsets: list[int | None] = [None] * len(problem.buffers)
 
@@ -52,7 +59,7 @@ class Arena:
     def put(self, number: int, offset: int) -> None:
         self._offsets[number] = offset
         for position in self._own[number]:
-            self._held_from[position] = self._lower[position]
+            self._held_until[position] = self._upper[position]
             self._start[position] = offset + self._pieces[position].start
             self._end[position] = offset + self._pieces[position].end
 
@@ -62,9 +69,9 @@ class Arena:
         firsts, ends = [np.array([-NEVER])], [np.array([least])]  # of the barred offsets
         for position in self._own[number]:
             piece, lower, upper = self._pieces[position], self._lower, self._upper
-            met = ((self._held_from < upper[position]) & (upper > lower[position])).nonzero()
-            firsts.append(self._start[met] - (piece.end - 1))
-            ends.append(self._end[met] - piece.start)
+            met = ((lower < upper[position]) & (self._held_until > lower[position])).nonzero()[0]
+            firsts.append(self._start.take(met) - (piece.end - 1))
+            ends.append(self._end.take(met) - piece.start)
         first, end = np.concatenate([*firsts, [NEVER]]), np.concatenate(ends)
         # Sorted apart, the k-th end and the next start border a hole, if there is one.
         first.sort()
@@ -101,21 +108,22 @@ def memory_coloring(problem: Packing) -> Layout | None:
 def _color(problem: Packing, unit: int) -> list[int]:
     buffers = problem.buffers
     lower, upper = ranked([b.lower for b in buffers], [b.upper for b in buffers])
+    sizes = [round_up(problem.extent(buffer), unit) // unit for buffer in buffers]
     conflicts = np.sort(lower).searchsorted(upper) - np.sort(upper).searchsorted(lower, "right")
     keys = [(conflicts[n], buffer.size, buffer.lower, n) for n, buffer in enumerate(buffers)]
     order = [key[-1] for key in sorted(keys, reverse=True)]
-    held_from = np.full(len(buffers), NEVER)
-    start, end = np.zeros((2, len(buffers)), np.int64)
+    held_until = np.zeros_like(upper)
+    start, end = np.zeros((2, len(buffers)), _narrowest(2 * sum(sizes)))
     for sweep in range(_COLORING_SWEEPS):
         before = start.copy()
         for number in order:
-            units = round_up(problem.extent(buffers[number]), unit) // unit
-            held_from[number] = NEVER
-            met = ((held_from < upper[number]) & (upper > lower[number])).nonzero()
-            at = _next_segment(start[met], end[met], units)
+            units = sizes[number]
+            held_until[number] = 0
+            met = ((lower < upper[number]) & (held_until > lower[number])).nonzero()[0]
+            at = _next_segment(start.take(met), end.take(met), units)
             if not sweep or at <= start[number] or at + units <= end.max():
                 start[number], end[number] = at, at + units
-            held_from[number] = lower[number]
+            held_until[number] = upper[number]
         if np.array_equal(before, start):
             break
     return [int(at) for at in start]

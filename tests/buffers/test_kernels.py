@@ -147,3 +147,9 @@ def test_written_statements_compute_what_they_would_without_reuse(kernel, tmp_pa
     include, binary = f"-I{ROOT / 'tests' / 'buffers'}", tmp_path / "main"
     subprocess.run([compiler, "-std=c++20", include, program, "-o", binary], check=True)
     assert subprocess.run([binary]).returncode == 0
+
+
+def test_a_kernel_with_no_return_may_be_cut_short(kernel):
+    assert not minspill.solve(kernel(SOFTMAX)).warnings
+    [warning] = minspill.solve(kernel(SOFTMAX.rpartition("\n")[0])).warnings
+    assert "has no @return" in warning.message

@@ -47,6 +47,25 @@ def test_before_compiling_each_result_that_aliases_nothing_is_an_allocation(save
     assert buffers == [("@1", 1, 4, 32), ("@3", 3, 5, 32), ("@4", 4, 5, 48)]
 
 
+def test_remarks_on_instructions_are_skipped(saved):
+    text = f"""@0 = {ALLOCATE}
+Run instruction: @0 = {ALLOCATE}
+@1 = @return(@0)
+Matched @7 = {ALLOCATE}
+"""
+    assert lifetimes(saved(text, "p.txt")) == {"@0": (0, 2)}
+
+
+def test_a_load_from_an_output_is_a_view(saved):
+    text = f"""scratch = @param:scratch -> {T}
+main:#output_0 = @param:main:#output_0 -> {T}
+@2 = load[offset=0,end=32](scratch) -> {T}
+@3 = load[offset=0,end=32](main:#output_0) -> {T}
+@4 = gpu::relu(@2,@3) -> {T}
+"""
+    assert lifetimes(saved(text, "p.txt")) == {"@2": (2, 5)}
+
+
 def test_a_use_inside_a_branch_counts(saved):
     text = f"""module: "main"
 c = @param:c -> bool_type, {{1}}, {{0}}
@@ -98,6 +117,7 @@ def test_after_picks_the_snapshot(trace):
         ("@1 = relu(@0) -> float_type, {8}", "one stride for each length"),
         (f"@1 = relu[a={{1}}(@0) -> {T}", "not of the form"),
         (f"@1 = relu(@7) -> {T}", "reads @7, which is not defined"),
+        (f"[10:00:00] @1 = relu(@0) -> {T}", "other text stands before @1"),
         (f"@1 = relu(?) -> {T}", "a module that was not printed"),
         ("@1 = relu(@0) -> dynamic, float_type, {[1..4], 8}", "not static"),
         ("@1 = relu(@0) -> quad_type, {8}, {1}", "size of quad_type is unknown"),

@@ -180,6 +180,13 @@ def test_memory_coloring_misses_an_exact_fit_at_zero():
     assert memory_coloring(problem)[2:] == (0, 4, 8)
 
 
+@pytest.mark.parametrize("scale", [2**15, 2**40])
+def test_memory_coloring_is_the_same_past_32_bits(scale):
+    small = scattered(200, 200, 3)
+    large = replace(small, buffers=tuple(replace(b, size=b.size * scale) for b in small.buffers))
+    assert memory_coloring(large) == tuple(at * scale for at in memory_coloring(small))
+
+
 def test_search_closes_the_gap_that_heuristics_leave():
     problem = scattered(80, 20, 1)
     result = solved(problem)

@@ -56,6 +56,7 @@ def test_an_inclusive_end_extends_gaps_too(saved):
         ("id,lower,size\na,0,1\n", ":1: error: a header needs .* missing: upper"),
         ("id,lower,start,upper,size\n", ":1: error: two columns give the lower"),
         (CLEAN + "c,0,1\n", ":4: error: this row has no size"),
+        ('id,lower,upper,size,note\na,0,1,4,"5 inch\nb,0,1,4,x\n', ":2: error: .*must close it"),
         (CLEAN + "c,0,1,4,096\n", ":4: error: 5 fields"),
         (CLEAN + "c,0,1,1.04858E+06\n", ":4: error: the size '1.04858E.06' is not"),
         (CLEAN + "c,0,1,1.000\n", "not a plain whole number"),

@@ -1,5 +1,6 @@
 """Run benchmarks and write their pages."""
 
+import compileall
 import inspect
 import re
 import subprocess
@@ -57,6 +58,9 @@ def main(names: tuple[str, ...], limit: float | None, into: Path) -> None:
     """Run the named benchmarks, or all, and write results/NAME.md for each."""
     into.mkdir(parents=True, exist_ok=True)
     if len(names) == 1:
+        # As an install does. Where Python is told to write no bytecode, each start would compile.
+        for folder in ("minspill", "frontends", "ir", "models", "solver"):
+            compileall.compile_dir(ROOT / folder, quiet=1)
         _write(names[0], limit, into)
         write_atomically(into / "README.md", index(into, _available()))
         return

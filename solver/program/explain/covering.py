@@ -23,7 +23,7 @@ def counted_spills(flow: Flow, unspilled: Flow) -> Allocation | None:
     most = max(lacking)
     worst = sum(1 << at for at, units in enumerate(lacking) if units == most)
     fewest = most + (sum(mask & worst == worst for mask in relief.values()) < most)
-    chosen = set()
+    chosen: set[str] = set()
     while relief and len(chosen) < fewest:
         still = sum(1 << at for at, units in enumerate(lacking) if units > 0)
         group = max(relief, key=lambda group: (relief[group] & still).bit_count())

@@ -89,7 +89,8 @@ def realise(
         if chosen := _rigid(flow.function, registers):
             plans.insert(0, replace(plans[0], registers=chosen))
     attempts: list[Callable[[], Allocation | None]] = [partial(assign, flow, p) for p in plans]
-    for attempt in (*attempts, partial(name_registers, flow, plan, 0, budget)):
+    attempts.append(partial(name_registers, flow, plan, 0, budget))
+    for attempt in attempts:
         with suppress(Unrealisable, Rejected, OutOfTime):
             if allocation := attempt():
                 check(flow.function, allocation)

@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from operator import attrgetter
 
 from minspill.frontends.atoms.analysis import Analysis, next_read
-from minspill.frontends.atoms.flow import CALLEE, Step, onward
+from minspill.frontends.atoms.flow import CALLEE, Step, onward, steps_of
 from minspill.frontends.atoms.liveness import Liveness
-from minspill.frontends.atoms.program import Atom, Operand, Storage, operands
+from minspill.frontends.atoms.program import Atom, Flow, Operand, Program, Storage, operands
 from minspill.frontends.atoms.registers import RESULTS, RUNTIME_PINS
 from minspill.frontends.target import Diagnostic
 
@@ -107,7 +107,29 @@ def _by_components(liveness: Liveness) -> Iterator[Diagnostic]:
                 break
 
 
+def _between_arguments(atom: Atom, general: Atom, program: Program) -> Iterator[Diagnostic]:
+    """A call gives one register to parameters, or hard-coded uses, that are needed together."""
+    if any(word.flow is Flow.UNKNOWN for word in general.words):
+        return
+    given: dict[str, Operand] = {}
+    for word, bound in zip(general.words, atom.words, strict=True):
+        if word.write and bound.write:
+            given[word.write.cell] = bound.write
+        if len(word.reads) == len(bound.reads):  # a read of R_0 is not kept
+            given |= zip((read.cell for read in word.reads), bound.reads, strict=True)
+    for step, written, other, rival in Liveness(steps_of(general, program)).overlaps():
+        mine, theirs = given.get(written.cell), given.get(other)
+        shared = mine and theirs and mine.cell == theirs.cell and written.cell != other
+        updates = any(read.cell == other for read in step.reads)
+        if mine and shared and not (rival or updates or step.is_callee):
+            victim = f"`{other}`, as a call of `{atom.name}` puts both in {mine.cell}"
+            yield _clash(step, written, victim)
+
+
 def clashes(analysis: Analysis) -> Iterator[Diagnostic]:
     yield from _between_names(analysis)
     for liveness in analysis.liveness.values():
         yield from _by_components(liveness)
+    for atom in analysis.steps:
+        if atom.general:
+            yield from _between_arguments(atom, atom.general, analysis.program)

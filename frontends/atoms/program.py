@@ -57,7 +57,11 @@ class Atom:
     phases: tuple[str, ...] = ()
     indirect: tuple[int, ...] = ()  # labels whose offset is used as data
     fragment: bool = False  # a component that C appends to an atom at run time
-    called: bool = False  # a procedure, with the arguments of one call
+    general: "Atom | None" = None  # if this is one call of a procedure, that over its parameters
+
+    @property
+    def called(self) -> bool:
+        return self.general is not None
 
 
 def operands(atom: Atom) -> Iterable[Operand]:

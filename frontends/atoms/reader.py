@@ -3,7 +3,7 @@
 import re
 from collections import ChainMap, defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from minspill.frontends.atoms.components import (
     PLAIN,
@@ -307,7 +307,8 @@ class _Reader:
         procedure = template.procedure
         general = self._instance(template, None)
         calls = self.calls[procedure.function]
-        self.program.running += [self._instance(template, call) for call in calls] or [general]
+        instances = [replace(self._instance(template, call), general=general) for call in calls]
+        self.program.running += instances or [general]
         if template.fragment:
             return
         self.program.atoms.append(general)
@@ -328,10 +329,7 @@ class _Reader:
         evaluate = Evaluator({**template.scope, **bound}, self.types)
         words, indirect = Body(evaluate, open_words=call is None).decode(template.procedure.body)
         phases = self._phases(template.procedure.info)
-        called = call is not None
-        return Atom(
-            template.name, template.location, words, phases, indirect, template.fragment, called
-        )
+        return Atom(template.name, template.location, words, phases, indirect, template.fragment)
 
 
 def read_program(unit: Unit) -> Program:

@@ -13,6 +13,13 @@ PROC = f"MipsAtom* built(Arena* aa, Reg r) MipsAtom_Proc_(aa, {{ {put('r')}, mac
 CARRIED = symbols("a", "R_A") + atom("a", put("R_A")) + atom("b", use("R_A"))
 
 
+def called_with(*registers):
+    words = [put("x"), put("R_T2"), use("x"), use("R_T2"), put("y"), put("z"), use("y"), use("z")]
+    head = "MipsAtom* a(Arena* aa, Reg x, Reg y, Reg z)"
+    call = f"void f(Arena* aa) {{ a(aa, {', '.join(registers)}); }}"
+    return f"{head} MipsAtom_Proc_(aa, {{ {', '.join(words)}, mac_yield() }})\n{call}"
+
+
 def emitted(*names):
     return f"void f(Tape* t) {{ {' '.join(f'tb_emit(t, {name});' for name in names)} }}"
 
@@ -33,6 +40,8 @@ def emitted(*names):
         (BIND + atom("a", put("R_T0")) + emitted("bind", "a", "read"), CLASH, 4),
         (BIND + "enum { R_B = R_T0 atom_reg };" + atom("a", put("R_B"), phase="p"), CLASH, 4),
         (atom("a", put("R_T9")), CLASH, 1),
+        (called_with("R_T0", "R_T1", "R_T1"), CLASH, 1),
+        (called_with("R_T2", "R_T0", "R_T1"), CLASH, 1),
         (atom("a", put("R_T1"), "call_reg(R_AT)", "nop", use("R_T1"), put("R_TapePtr")), CLASH, 1),
         (COMPONENT + atom("a", put("R_T1"), "mac_c()", use("R_T1")), CLASH, 2),
     ],
@@ -49,6 +58,7 @@ def test_a_fault_is_reported(unit, text, warning, line):
         A + atom("a", load("R_A"), "branch_ne(R_AT, R_0, 2)", "nop", use("R_A")),
         A + atom("a", "enc_i(0x22, R_0, R_A, 3)", "enc_i(0x26, R_0, R_A, 0)", "nop", use("R_A")),
         atom("a", load("R_0")),
+        called_with("R_T0", "R_T0", "R_T2"),
         f"MipsAtom_(a) {{ {load('R_V0')}, jump_reg(R_RA), nop }};",
         atom("a", put("R_V0"), "call_reg(R_AT)", "nop", use("R_V0"), put("R_TapePtr")),
         PIN + atom("a", load("R_Pin")) + "void f(void) { register int x rgcc(R_Pin); }",

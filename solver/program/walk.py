@@ -15,7 +15,8 @@ from minspill.models.program.pressure import merged
 from minspill.solver.program.bridge import Unrealisable
 from minspill.solver.program.masks import Masks, Span
 from minspill.solver.program.outlook import Outlook
-from minspill.solver.program.runs import Claim, RegisterFile, Run, refuge
+from minspill.solver.program.rearrangement import RegisterFile, rearrange
+from minspill.solver.program.runs import Claim, Run
 from minspill.solver.program.spans import Stay, Wishes
 
 
@@ -101,9 +102,11 @@ class _Walker:
                         self.outlook.pin(source, source.last, colour)
 
     def run(self, stretch: Stretch, step: int) -> None:
-        run, ending = Run(self.outlook, self.file, step), self.ending.get(step, [])
+        run, ending = Run(self.outlook, step), self.ending.get(step, [])
         starting = [stay for stay in self.starting.get(step, ()) if stay.colour is None]
-        placed, disturbed = run.solve([*self.restless(stretch, run), *starting], ending)
+        placed, disturbed = rearrange(
+            run, self.file, [*self.restless(stretch, run), *starting], ending
+        )
         self.apply(run, placed, disturbed)
         for stay in (*starting, *disturbed):
             if stay.colour is None and not run.is_needless(stay):
@@ -125,7 +128,7 @@ class _Walker:
         if run.last > 2 * stretch.exit:
             doubtful += self.homeward(stretch)
         found += (s for s in doubtful if self.outlook.hint(s, run.first) not in (None, s.colour))
-        if not run.may_copy:
+        if not run.is_open:
             found += run.reads
             doubtful += held.values()
         clobbered = self.masks.clobbered_between(run.first, run.last) & self.file.occupied
@@ -167,7 +170,7 @@ class _Walker:
     def set_down(self, run: Run, stay: Stay) -> None:
         """It passes the run in memory or as its recipe, and is fetched for the next."""
         strand = stay.strand
-        if not strand.recipe and (home := refuge(self.flow, strand)):
+        if not strand.recipe and (home := run.refuge(stay)):
             homes = self.saved.get(strand, {})
             ranges = merged([*homes.get(home, ()), (run.first, min(run.last, stay.last))])
             self.saved[strand] = homes | {home: ranges}
@@ -191,7 +194,7 @@ class _Walker:
             return
         lost = self.masks.clobbered_between(run.first, run.last)
         for claim, colour in placed.items():
-            is_spare = not claim.keeps and spares.get(colour, (None, None))[1] is claim.spans[0][1]
+            is_spare = not claim.keeps and spares.get(colour, (None, None))[1] is claim.stay
             lost |= self.masks.blocks[colour] & ~(is_spare << colour)
         self.file.spares = {
             colour: (span, stay)

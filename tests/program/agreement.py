@@ -42,7 +42,7 @@ def assert_solver_finds(function, options, least):
     assert not outcome.infeasible, f"false infeasibility: the optimum is {least}"
     assert not kind.overfull(function, options), f"false count: the optimum is {least}"
     assert_bounds_hold(function, options, outcome, least)
-    assert_models_admit(function, options, least)
+    assert_models_admit(kind.in_force(function, outcome.answer), options, least)
     assert outcome.status == "optimal", f"not proved: {outcome.lower_bound} to {outcome.cost}"
 
 
@@ -51,7 +51,9 @@ def assert_bounds_hold(function, options, outcome, cost):
     bound = outcome.lower_bound
     assert bound is None or bound <= cost, f"false bound: {bound} for {cost}"
     if outcome.certificate:
-        bound = kind_of(function).verify_certificate(function, outcome.certificate, options)
+        kind = kind_of(function)
+        certified = kind.in_force(function, outcome.answer)
+        bound = kind.verify_certificate(certified, outcome.certificate, options)
         assert bound <= cost, f"false certificate: {bound} for {cost}"
         assert outcome.proof != "certificate" or bound == cost, f"weak certificate: {bound}"
 
@@ -77,8 +79,8 @@ def assert_methods_agree(function, options):
     least = min(checked_cost(function, each, options) for each in preferred)
     for outcome in outcomes:
         assert_bounds_hold(function, options, outcome, least)
-    if len(preferred) == len(answers):
-        assert_models_admit(function, replace(options, method="staged"), least)
+    in_force = kind.in_force(function, preferred[0])
+    assert_models_admit(in_force, replace(options, method="staged"), least)
 
 
 def assert_optimum(function, least, **options):

@@ -3,6 +3,8 @@
 Where the search would take too long, the solver's two methods are compared with each other.
 
 python -m tests.program.fuzz FIRST_SEED SECONDS [FEATURE...]
+
+Each function has some of the features named (default: any), and all that are named as +FEATURE.
 """
 
 import random
@@ -87,7 +89,9 @@ def shrunk(function, options, fault, deadline):
 
 
 def random_case(seed, among):
-    features = random_features(seed, min(8, len(among)), among)
+    always = [name[1:] for name in among if name.startswith("+")]
+    optional = [name for name in among if not name.startswith("+")] or FEATURES
+    features = (*always, *random_features(seed, min(8, len(optional)), optional))
     chance = random.Random(f"size {seed}")
     registers, length = chance.choice([2] * 4 + [3]), chance.randint(3, 7)
     return generate(seed, features, registers=registers, length=length), random_options(seed)
@@ -98,7 +102,7 @@ def main(first_seed, seconds, *among):
     for seed in count(int(first_seed)):
         if time.monotonic() > deadline:
             break
-        function, options = random_case(seed, among or FEATURES)
+        function, options = random_case(seed, among)
         fault, detail = verdict(function, options)
         tally[fault] += 1
         if detail and tally[fault] == 1:

@@ -89,7 +89,7 @@ _LOOPS = (
 
 def random_features(seed, most=5, among=FEATURES):
     chance = random.Random(f"features {seed}")
-    return tuple(chance.sample(among, chance.randint(2, most)))
+    return tuple(chance.sample(among, chance.randint(min(2, most), most)))
 
 
 def generate(seed, features=(), *, registers=2, length=8):

@@ -1,7 +1,7 @@
 """The listing as basic blocks, each with at most one branch, which is its last line."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from minspill.frontends.qpu.code import MUTEX, Address, Branch, Line
 from minspill.frontends.qpu.legal import legalised
@@ -43,17 +43,23 @@ def pieces_of(log: Log) -> list[Piece]:
 
 def _split(log: Log) -> list[Piece]:
     pieces: list[Piece] = []
-    labels = set()
+    labels: set[str] = set()
     for run in log.runs:
         if run.label in labels:
             raise InputError(Location(log.file, run.number), f"a second label {run.label}")
         labels.add(run.label)
         pieces.append(Piece(run.label, run.number))
         for line in run.lines:
+            if line.branch and not _goes_back(line.branch, labels):
+                line = replace(line, branch=replace(line.branch, next_group=None))
             if pieces[-1].branch:
                 pieces.append(Piece(f"{run.label}${line.number}", line.number, continues=True))
             pieces[-1].lines += legalised(line)
     return pieces
+
+
+def _goes_back(branch: Branch, earlier: set[str]) -> bool:
+    return isinstance(branch.target, Address) and branch.target.label in earlier
 
 
 def _connect(file: str, pieces: list[Piece]) -> None:

@@ -100,6 +100,8 @@ _LITERAL = re.compile(r"(-?\d{1,10})|(-?\d{1,39}\.\d+|-?inf|-?nan)|(true)|false|
 
 def parse(text: str, number: int) -> Line | None:
     """None for a line that emits no code."""
+    if " $" in text:
+        raise Unreadable("a name cannot start with $")
     if " = " in text:
         return _assignments(text, number)
     if text == "mutex_acq":

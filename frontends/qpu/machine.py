@@ -1,6 +1,6 @@
 """The QPU as a `Machine`, under the user's options."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from minspill.frontends.qpu.code import LANES
@@ -182,5 +182,6 @@ def _transfers(room: Room, kind: Kind) -> list[Transfer]:
     if kind is not Kind.VECTOR:
         spread = _names(State.R5) if kind is Kind.SCALAR else ()
         clobbers = spread + _names(State.FLAGS)
-        transfers.insert(1, Transfer("lanes", 4, 2 + len(spread), _names(State.R5), clobbers))
+        lanes = Transfer("lanes", 4, 2 + len(spread), _names(State.R5), clobbers)
+        transfers.insert(1, replace(lanes, other_store=6, other_store_clobbers=_names(State.R5)))
     return transfers

@@ -17,10 +17,12 @@ from minspill.frontends.qpu.code import (
     Half,
     Input,
     Line,
+    PerLane,
     Reg,
 )
-from minspill.frontends.qpu.machine import ACCUMULATORS, QPUS, READ_LATENCY, Kind, Room
+from minspill.frontends.qpu.machine import ACCUMULATORS, QPUS, READ_LATENCY, Kind, Room, State
 from minspill.ir.program.allocation import Slot
+from minspill.ir.program.states import Live
 
 NOP = Line()
 SLOT_BYTES = QPUS * setups.ROW_BYTES  # by hardware QPU number, however few QPUs run
@@ -58,7 +60,9 @@ def load(room: Room, slot: Slot, host: Reg, target: Reg) -> list[Line]:
     return [*lines, *[NOP] * READ_LATENCY, _one("mov", target, VPM)]
 
 
-def store(room: Room, slot: Slot, host: Reg, source: Reg, kind: Kind) -> list[Line]:
+def store(room: Room, slot: Slot, host: Reg, source: Reg, kind: Kind, live: Live) -> list[Line]:
+    if slot.tier == "lanes" and State.FLAGS in live:
+        return _to_lane_by_mask(host, slot.number % LANES, source)
     if slot.tier == "lanes":
         return _to_lane(host, slot.number % LANES, source, kind)
     write = _one("mov", VPM, source)
@@ -102,6 +106,20 @@ def _to_lane(host: Reg, lane: int, source: Reg, kind: Kind) -> list[Line]:
         lines.append(_one("mov", R5_ALL, source))
         source = R5
     return [*lines, Line((Half("mov", host, (source,), "z"),))]
+
+
+def _to_lane_by_mask(host: Reg, lane: int, source: Reg) -> list[Line]:
+    """host = ((host ^ r5) & mask) ^ r5, which spares the flags. The source holds the mask."""
+    work = _BORROWED if source != _BORROWED else Reg(ACCUMULATORS[0])
+    mask = PerLane(tuple(-(each != lane) for each in range(LANES)))
+    return [
+        _one("mov", R5_ALL, source),
+        _one("ldi", source, mask),
+        Line((Half("xor", work, (host, R5)), move(host, work))),
+        _one("and", work, work, source),
+        _one("mov", source, R5),
+        Line((Half("xor", host, (work, R5)), move(work, host))),
+    ]
 
 
 def _from_lane(host: Reg, lane: int, target: Reg) -> list[Line]:

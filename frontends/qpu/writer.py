@@ -188,13 +188,13 @@ class Writer:
     def _transfer(self, edit: Load | Store, gap: Gap) -> list[Line]:
         room, tier = self.kernel.room, self.function.machine.tier_named[edit.slot.tier]
         host, register = Reg(tier.host(edit.slot.number) or "-"), Reg(edit.register)
+        live = self._states.live_at(gap)
         if isinstance(edit, Load):
             lines = spills.load(room, edit.slot, host, register)
         else:
             kind = Kind(self.function.value_named[edit.value].register_class)
-            lines = spills.store(room, edit.slot, host, register, kind)
-        unlocked = tier.lock and State.MUTEX not in self._states.live_at(gap)
-        return spills.locked(lines) if unlocked else lines
+            lines = spills.store(room, edit.slot, host, register, kind, live)
+        return spills.locked(lines) if tier.lock and State.MUTEX not in live else lines
 
 
 def _detour_name(gap: Gap) -> str:

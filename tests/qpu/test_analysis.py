@@ -50,6 +50,11 @@ def test_a_first_partial_write_is_not_live_around_the_work_group_loop(tmp_path):
     assert validate(function).live_in["%start_of_function"] - {"$parameters"} == {"%group_id_x"}
 
 
+def test_only_a_branch_back_starts_a_new_work_group(tmp_path):
+    body = f"i32 %x = i32 7\nbr %on (wg_loop)\nlabel: %on\n{USE}"
+    assert "%x" in validate(lowered(tmp_path, body)).live_in["%on"]
+
+
 def test_a_partial_write_in_a_loop_keeps_what_the_last_trip_wrote(tmp_path):
     body = f"label: %loop\n{TEST}i32 %x = i32 %id (ifz )\nbr.ifallzc %loop\n{USE}"
     live = validate(lowered(tmp_path, body))

@@ -76,7 +76,7 @@ def test_the_checker_makes_a_rotation_wait(tmp_path, lines):
 @pytest.mark.parametrize(
     ("before", "after", "tier"),
     [
-        ("register - = i32 %b (setf )", "i32 %c = i32 %b (ifz )", "lanes"),
+        ("register rep_all|r5 = i32 %b", "i32 %c = register rep", "lanes"),
         ("register rep_all|r5 = i32 %b", "i32 %c = register rep", "vpm"),
         (f"register vpw_setup = {SETUP}", "register vpm = i32 %b", "vpm"),
         (f"register vpr_setup = {SETUP}", "i32 %c = register vpm", "vpm"),

@@ -15,6 +15,12 @@ UNWAITED = {"mutex_wait": 0, "dma_wait": 0}
 SPILL_CODE = re.compile(r"(?m)^    .*# (?:load|store|line \d+ recompute) ")
 
 
+def under_flags(body):
+    """The same, with flags that are set at the start and needed at the end."""
+    test, use = "register - = and i32 %id, i32 1 (setf )\n", "i32 %sum = not i32 %sum (ifz )\n"
+    return test + body.replace("mutex_acq\n", f"{use}mutex_acq\n")
+
+
 @pytest.mark.parametrize(
     "kernel",
     [
@@ -25,7 +31,7 @@ SPILL_CODE = re.compile(r"(?m)^    .*# (?:load|store|line \d+ recompute) ")
         "pixel_convert",
         "reduce_local",
         "sfu_shade",
-        "sha256_blocks",
+        "pool6",
     ],
 )
 def test_corpus_kernels_compute_the_same(tmp_path, kernel):
@@ -53,10 +59,21 @@ def test_twelve_qpus_share_the_vpm(tmp_path):
         (chain(16), {"tiers": "vpm", "qpus": 1}, 2, "vpm"),
         (chain(30, splat=True), {"tiers": "lanes"}, 2, "lanes"),
         (chain(30, columns=1), {"tiers": "lanes"}, 2, "lanes"),
+        (under_flags(chain(30, splat=True)), {"tiers": "lanes"}, 2, "lanes"),
+        (under_flags(chain(30, columns=1)), {"tiers": "lanes"}, 2, "lanes"),
         (chain(18), {}, 2, "ram"),
         (chain(18), {}, 4, "ram"),  # no row is spare, so a scratch row is borrowed
     ],
-    ids=["vpm", "one QPU", "splats", "scalars", "ram", "borrowed row"],
+    ids=[
+        "vpm",
+        "one QPU",
+        "splats",
+        "scalars",
+        "flagged splats",
+        "flagged scalars",
+        "ram",
+        "borrowed row",
+    ],
 )
 def test_each_tier_is_right_and_costs_the_instructions_it_emits(
     tmp_path, body, settings, rows, tier

@@ -4,9 +4,12 @@ import json
 
 import pytest
 
+from minspill import Options
+from minspill.frontends.qpu import TARGET
 from tests.face.running import run
 from tests.qpu.kernels import chain, listing
-from tests.qpu.support import CORPUS, EXAMPLES, saved
+from tests.qpu.support import CORPUS, EXAMPLES, read, saved
+from tests.support import shared_path
 
 FEW = ("--registers", 12)
 WHOLE = CORPUS / "saxpy.full.txt.gz"
@@ -140,6 +143,12 @@ def test_compare_reports_vc4cs_failure(tmp_path):
     failure = "\x1b[31m[E] Sat Jan  2 17:14:23 2027: Error assigning local to register: %tmp.9"
     found = with_aftermath(tmp_path, failure)
     assert (found["status"], "%tmp.9" in found["detail"]) == ("failed", True)
+
+
+def test_a_failed_run_is_read_from_vc4cs_own_output():
+    source = read(shared_path("targets/qpu/corpus/pbkdf2_sha256.full.txt.gz"))
+    ((found,),) = TARGET.baselines(source, source.problems, Options()).values()
+    assert (found.cost, "left 6 locals" in found.detail) == (None, True)
 
 
 def test_compare_counts_what_vc4cs_blocks_gained(tmp_path):

@@ -19,6 +19,7 @@ from minspill.solver.neighbourhood import repaired
 _MOST_SOLVES = 150
 _FEWEST_SOLVES = 20
 _WORK = 1_000_000  # solves times variables; a count, unlike a time, gives repeatable answers
+_LARGE = 40_000  # variables, from which a solution is worth having before the tree finds one
 _CANDIDATES = 4  # variables whose two sides are both solved before one is chosen
 _TOLERANCE = 1e-6
 
@@ -78,7 +79,7 @@ class _Search:
         tree, order = self.tree, count()
         # The least bound first; among equals the newest, which dives towards a solution.
         queue: list[tuple[int, int, Path, Relaxed]] = [(_floor(root), 0, (), root)]
-        looked = not self.model.urgency  # without running totals, everything is nearby
+        looked = not self.model.urgency and len(self.model.costs) < _LARGE
         with suppress(OutOfTime, _GaveUp):
             while queue and (tree.cost is None or queue[0][0] < tree.cost):
                 *_, path, relaxed = queue[0]

@@ -7,19 +7,16 @@ from minspill.models.linear import Model, Row
 from minspill.solver import cpsat
 from minspill.solver.budget import Budget
 
+_SHORT = 20  # variables in a row
+_MOST_FREE = 6000
 _PARAMETERS = "max_deterministic_time: 2"
 
 
 def repaired(
     model: Model, values: Sequence[float], fractional: Collection[int], budget: Budget
 ) -> list[int] | None:
-    """Frees what shares a row with the fractional variables, not counting the running totals."""
     remainders = {variable for variable, urgency in model.urgency.items() if urgency < 0}
-    local = [row for row in model.rows if model.urgency.keys().isdisjoint(row.variables)]
-    components = Model(model.uppers, model.costs, local).components()
-    free = sorted(
-        v for among, _ in components if any(v in fractional for v in among) for v in among
-    )
+    free = _around(model, fractional)
     solution = list(map(round, values))
     fixed = {v: solution[v] for v in set(range(len(values))).difference(free, remainders)}
     rows = _unchained(model.fixing(fixed).rows, remainders)
@@ -33,6 +30,22 @@ def repaired(
             most = solution[carried] + row.activity(solution) - row.bound
             solution[carried] = max(0, min(most, model.uppers[carried]))
     return solution if model.satisfied_by(solution) else None
+
+
+def _around(model: Model, variables: Collection[int]) -> list[int]:
+    """The nearest by way of short rows, which keep to one value, as capacity rows do not."""
+    rows_of: dict[int, list[Row]] = {}
+    for row in model.rows:
+        if len(row.variables) <= _SHORT and model.urgency.keys().isdisjoint(row.variables):
+            for variable in row.variables:
+                rows_of.setdefault(variable, []).append(row)
+    found, newest = set(variables), set(variables)
+    while newest and len(found) < _MOST_FREE:
+        newest = {
+            v for each in newest for row in rows_of.get(each, ()) for v in row.variables
+        } - found
+        found |= newest
+    return sorted(found)
 
 
 def _carried_by(row: Row, remainders: set[int]) -> int | None:

@@ -72,13 +72,6 @@ class OffsetModel:
                 tag = ("apart", low.buffer, high.buffer, second.lower)
                 self.model.at_least(tag, terms, distance + min(0, switch * slack))
 
-    def values_of(self, layout: Layout) -> dict[int, int]:
-        values = {
-            level: (offset or 0) // (step * self.unit)
-            for level, step, offset in zip(self.levels, self.steps, layout, strict=True)
-        }
-        return values | {flag: int(layout[n] is None) for n, flag in enumerate(self.evicted)}
-
     def layout_of(self, values: Sequence[int]) -> Layout:
         gone = {number for number, flag in enumerate(self.evicted) if values[flag]}
         return tuple(

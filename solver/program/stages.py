@@ -89,8 +89,8 @@ class _Search:
         flow, record = self.flow, self.record
         if self.rests:
             tiered.follow_quick_choices(record, self.rests)
-            return
-        record.follow(flow, quick_plan(flow))
+        if record.best is None or not self.rests:
+            record.follow(flow, quick_plan(flow))
         if record.best is None:
             record.follow(flow, evicting(flow, [s for s in flow.strands if s.homes or s.recipe]))
 
@@ -145,3 +145,5 @@ class _Search:
             if self.objective == "values" and record.best is not earlier:
                 spilled = spilled_values(self.function, found.allocation)
                 self.place_cheaply(frozenset(self.function.value_named[n].group for n in spilled))
+        if found.spilled is not None:
+            self.place_cheaply(found.spilled)

@@ -124,9 +124,9 @@ class Cutter:
         result: list[Piece] = []
         for piece in pieces:
             at_border = piece.first == 2 * stretch.entry
-            if not piece.at_home and (at_border or (result and self.opens(piece.first))):
-                if not (result and result[-1].at_home):
-                    result.append(Piece(strand, piece.first, piece.first - 1, 1))
+            visits = at_border or (result and self.opens(piece.first))
+            if visits and not (piece.at_home or (result and result[-1].at_home)):
+                result.append(Piece(strand, piece.first, piece.first - 1, 1))
             result.append(piece)
         if strand.last > 2 * stretch.exit and not result[-1].at_home:
             result.append(Piece(strand, strand.last + 1, strand.last, 1))

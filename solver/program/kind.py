@@ -46,7 +46,9 @@ class ProgramKind(Kind[Function, Allocation]):
         self, problem: Function, certificate: Certificate, options: Options
     ) -> int | None:
         model = certified_model(problem, options.minimize, certificate)
-        return model and certified_bound(model, certificate.multipliers, certificate.cases)
+        if model is None:
+            return None
+        return certified_bound(model, certificate.multipliers, certificate.cases)
 
     def overfull(self, problem: Function, options: Options) -> bool:
         return is_overfull(Flow(problem))

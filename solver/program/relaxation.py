@@ -47,7 +47,7 @@ def certified_model(
         return credits_model(function, objective)
     if certificate.model == TIERED:
         rests = rests_of(Flow(function))
-        return rests and Tiered(rests, objective).model
+        return Tiered(rests, objective).model if rests else None
     for saturated in (False, True):
         if certificate.model == _name(saturated):
             return Residency(Flow(function), objective, saturated=saturated).model

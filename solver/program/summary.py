@@ -148,13 +148,16 @@ def assumptions(function: Function, options: Options) -> list[str]:
     if any(each.moves for each in machine.classes):
         prices.append(f"move {machine.move_cost}, however moves must be ordered")
     recipes = [each.recipe for each in instructions if each.recipe]
+    calls = function.blocks[0].frequency
     stated = [
         "the instructions keep their order",
-        f"frequencies: {options.frequencies}, with the entry block run {function.blocks[0].frequency} times",
+        f"frequencies: {options.frequencies}, with the entry block run {calls} times",
         f"prices: {'; '.join(prices) or 'none'}",
     ]
     if options.minimize == "values":
         stated.append("the cost is the number of slot groups ever in memory")
+    if any(tier.hosts for tier in machine.tiers):
+        stated.append("a register that hosts a tier's slots is set aside for the whole function")
     if not any(value.spillable for value in function.values):
         stated.append("nothing is spilled")
     if not all(value.splittable for value in function.values):

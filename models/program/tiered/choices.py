@@ -80,12 +80,12 @@ def choices_of(tiered: Tiered, values: list[int]) -> Choices | None:
                     needed.append((rest, way))
     while needed:
         rest, home = needed.pop()
-        out = options.outs[rest].get(home)
-        if out is None or not total(out.passed, values):
+        outs = options.outs[rest]
+        if home not in outs or not total(outs[home].passed, values):
             continue  # the edge stores it
         choice = choices.of.setdefault(rest, Choice())
         if home not in choice.passed:
-            saves = total(out.save, values) and not choice.is_stored_in(home)
+            saves = total(outs[home].save, values) and not choice.is_stored_in(home)
             choice.passed[home] = _saving_step(rests, rest, choice, home) if saves else None
             if not (saves or choice.is_stored_in(home)):
                 needed += ((source, home) for source in sources[rest])

@@ -104,7 +104,8 @@ def _tenancies(rest: Rest, choice: Choice) -> Iterator[_Tenancy]:
         if not choice.is_stored_in(home):
             start = _inherited(rest.first) if step is None else _STEP * step + _GAP - 1
             yield _Tenancy(rest, home, start, until, None)
-    if absence and (home := absence.way):
+    if absence and absence.way:
+        home = absence.way
         start = _inherited(rest.first) if absence.store is None else _STEP * absence.store
         if choice.is_stored_in(home) and home in choice.passed:
             yield _Tenancy(rest, home, start, until, absence)

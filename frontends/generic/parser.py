@@ -19,6 +19,8 @@ _TRANSFER: Attributes = {
     "store": ("store", Line.integer),
     "load-clobbers": ("load_clobbers", _register_list),
     "store-clobbers": ("store_clobbers", _register_list),
+    "other-store": ("other_store", Line.integer),
+    "other-store-clobbers": ("other_store_clobbers", _register_list),
 }
 _MACHINE: Attributes = {
     "move-cost": ("move_cost", Line.integer),

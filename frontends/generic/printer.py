@@ -145,6 +145,8 @@ def _terms(transfer: Transfer) -> dict[str, str | int | None]:
         "store": _unless_one(transfer.store),
         "load_clobbers": _register_group(transfer.load_clobbers),
         "store_clobbers": _register_group(transfer.store_clobbers),
+        "other_store": transfer.other_store,
+        "other_store_clobbers": _register_group(transfer.other_store_clobbers),
     }
 
 

@@ -56,6 +56,8 @@ class Terms(TypedDict, total=False):
     store: int
     load_clobbers: tuple[str, ...]
     store_clobbers: tuple[str, ...]
+    other_store: int
+    other_store_clobbers: tuple[str, ...]
 
 
 def _names(names: Names) -> tuple[str, ...]:

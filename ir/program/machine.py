@@ -56,6 +56,10 @@ class Transfer:
     other_store: int | None = None
     other_store_clobbers: tuple[str, ...] = ()
 
+    @property
+    def clobbers(self) -> tuple[str, ...]:
+        return (*self.load_clobbers, *self.store_clobbers, *self.other_store_clobbers)
+
 
 @dataclass(frozen=True)
 class RegisterClass:
@@ -97,11 +101,7 @@ class Machine:
     def state_registers(self) -> frozenset[str]:
         """Those that forbid a transfer, or lower its price, while they hold a live value."""
         transfers = [transfer for each in self.classes for transfer in each.transfers]
-        clobbered = [
-            name
-            for each in transfers
-            for name in (*each.load_clobbers, *each.store_clobbers, *each.other_store_clobbers)
-        ]
+        clobbered = [name for each in transfers for name in each.clobbers]
         return frozenset([*clobbered, *(tier.lock for tier in self.tiers if tier.lock)])
 
     @cached_property

@@ -181,6 +181,8 @@ class _Generator:
         for field in ("load_clobbers", "store_clobbers"):
             if self.sometimes("transfer_clobbers", 0.6):
                 terms[field] = ("flags",)
+        if "store_clobbers" in terms and self.random.random() < 0.4:
+            terms |= {"other_store": self.price(), "other_store_clobbers": tuple(self.states[1:])}
         if self.sometimes("lock", 0.8):
             terms |= {"lock": "mutex", "lock_cost": self.random.randint(1, 4)}
         return terms

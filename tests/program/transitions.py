@@ -168,13 +168,13 @@ class Rules:
         if self.shaped:
             yield from self.configurations(state, point)
 
+    def is_live(self, register, point):
+        live = point.passed if point.on_edge else point.names
+        return any(self.classes[name].registers == (register,) for name in live)
+
     def lock_cost(self, slot, point):
-        tier, live = (
-            self.machine.tier_named[slot.tier],
-            point.passed if point.on_edge else point.names,
-        )
-        is_held = any(self.classes[name].registers == (tier.lock,) for name in live)
-        return 0 if is_held else tier.lock_cost
+        tier = self.machine.tier_named[slot.tier]
+        return 0 if self.is_live(tier.lock, point) else tier.lock_cost
 
     def stores(self, state, name, token, spare, point):
         sources = sorted(p for p, its, group in state.held if its == token and group is None)
@@ -183,8 +183,11 @@ class Rules:
             if name in point.fresh and not self.named[name].splittable:
                 held = frozenset(each for each in held if each[1:] != (token, None))
             transfer = self.classes[name].transfer(slot.tier)
-            held = frozenset(each for each in held if each[0] not in transfer.store_clobbers)
-            price = transfer.store + self.lock_cost(slot, point)
+            price, lost = transfer.store, transfer.store_clobbers
+            if transfer.other_store is not None and any(self.is_live(n, point) for n in lost):
+                price, lost = transfer.other_store, transfer.other_store_clobbers
+            held = frozenset(each for each in held if each[0] not in lost)
+            price += self.lock_cost(slot, point)
             tags = self.needs(slot) | self.spills(name, slot)
             yield Transition(State(held, *state[1:]), price, tags, Store(name, sources[0], slot))
 

@@ -8,6 +8,7 @@ from minspill.ir.options import Options
 from minspill.ir.program.allocation import Allocation
 from minspill.ir.program.checker import check
 from minspill.ir.program.function import Function, Instruction
+from minspill.ir.program.machine import Transfer
 from minspill.models.program.counting import is_overfull
 from minspill.models.program.flow import Flow
 from minspill.models.program.plan import Plan
@@ -41,12 +42,16 @@ def quick_allocation(flow: Flow, plan: Plan) -> Allocation | None:
     return None
 
 
+def _free(transfer: Transfer) -> Transfer:
+    other = None if transfer.other_store is None else 0
+    return replace(transfer, load=0, store=0, other_store=other)
+
+
 def unpriced(function: Function, *, recipes: bool = False) -> Function:
     """All is free, except perhaps to recompute by the `recipes`."""
     machine = function.machine
     classes = (
-        replace(each, transfers=tuple(replace(t, load=0, store=0) for t in each.transfers))
-        for each in machine.classes
+        replace(each, transfers=tuple(map(_free, each.transfers))) for each in machine.classes
     )
     machine = replace(
         machine,

@@ -67,7 +67,7 @@ def rules_of(function: Function, *, spilling: bool) -> list[Rule]:
 
 def lost_states(machine: Machine, tier: str) -> list[str]:
     transfers = filter(None, (each.transfer(tier) for each in machine.classes))
-    return list(dict.fromkeys(n for t in transfers for n in (*t.load_clobbers, *t.store_clobbers)))
+    return list(dict.fromkeys(name for each in transfers for name in each.clobbers))
 
 
 def _rules_at(instruction: Instruction, block: str, position: int) -> Iterator[Rule]:

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from minspill.frontends.amx.shapes import Extent, Shape, Tracer
-from minspill.frontends.amx.syntax import Statement, value_of
+from minspill.frontends.amx.syntax import Statement, value_of, without_strings
 from minspill.ir.errors import InputError
 
 ZERO, STORE = "tilezero", "tilestored64"
@@ -47,7 +47,7 @@ def recognize(statement: Statement, tracer: Tracer) -> Operation | Cast | None:
         raise InputError(statement.location, cause)
     if "x86_amx" not in statement.rest or statement.opcode == "phi" or statement.is_debug:
         return None
-    if not re.search(r'(?<![-\w$.%@"])x86_amx\b', statement.rest):
+    if not re.search(r"(?<![-\w$.%@])x86_amx\b", without_strings(statement.rest)):
         return None
     if statement.opcode == "bitcast":
         return _cast(statement, statement.rest.rpartition(" to ")[0])

@@ -70,7 +70,7 @@ def incumbents(
         cost, counts = _price(blocks, function)
         stored = (line for each in blocks.values() for kind, line in each.code if kind == "store")
         slots = len({slot for line in stored for slot in re.findall(r"into (%stack\.\d+)", line)})
-        detail = f"llc {level}, counted but not checked: {counts}"
+        detail = f"llc {level}: {counts}"
         cost = slots if options.minimize == "values" else cost
         results.append(Incumbent(name, cost=cost, spills=slots, seconds=seconds, detail=detail))
     return results

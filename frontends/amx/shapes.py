@@ -17,6 +17,7 @@ from minspill.ir.errors import InputError, Location
 MOST_ROWS, MOST_BYTES = 16, 64
 _ROW_BITS, _BYTE_BITS = 5, 7
 _DEEPEST = 16
+_KEEPING_SIGN = ("trunc", "zext", "sext", "shl", "mul", "sdiv")
 
 
 class Bit(NamedTuple):
@@ -119,32 +120,37 @@ class Tracer:
             is_parameter = value in self.flow.definition.parameters
             if integer(value) is None and not is_parameter and not self.flow.producer(value):
                 raise InputError(location, f"the shape {value} is not a number or a defined value")
-            bits = self._bits(value, 16, _DEEPEST)
+            bits = self._bits(value, 16, _DEEPEST, keeps_sign=True)
             self.known[value, count] = Extent(tuple(bits[:count]), value)
         return self.known[value, count]
 
-    def _bits(self, value: str, width: int, depth: int) -> list[Bit]:
+    def _bits(self, value: str, width: int, depth: int, keeps_sign: bool) -> list[Bit]:
+        """With `keeps_sign`, a negative value would make the shape negative, and so illegal."""
         if (number := integer(value)) is not None:
             return _constant_bits(number, width)
         statement = self.flow.producer(value)
-        traced = self._trace(statement, width, depth - 1) if statement and depth else None
+        if statement and statement.opcode == "sdiv" and not keeps_sign:
+            statement = None  # it is a shift only if the dividend is not negative
+        traced = statement and depth and self._trace(statement, width, depth - 1, keeps_sign)
         return traced or [Bit(value, width, index) for index in range(width)]
 
-    def _trace(self, statement: Statement, width: int, depth: int) -> list[Bit] | None:
+    def _trace(
+        self, statement: Statement, width: int, depth: int, keeps_sign: bool
+    ) -> list[Bit] | None:
         if statement.opcode == "select":
             return _choice(statement, width)
         typed = re.search(r"\bi(\d\d?) ", statement.rest)
         if typed is None or len(statement.locals) != 1 or "<" in statement.rest:
             return None
+        keeps_sign &= statement.opcode in _KEEPING_SIGN and width >= 16
         if statement.opcode in ("trunc", "zext", "sext"):
-            bits = self._bits(statement.locals[0], int(typed[1]), depth)
+            bits = self._bits(statement.locals[0], int(typed[1]), depth, keeps_sign)
             return (bits + [bits[-1] if statement.opcode == "sext" else ZERO] * width)[:width]
         number = integer(statement.fields[-1])
         if number is None:
             return None
-        return _with_constant(
-            statement.opcode, self._bits(statement.locals[0], width, depth), number
-        )
+        bits = self._bits(statement.locals[0], width, depth, keeps_sign)
+        return _with_constant(statement.opcode, bits, number)
 
 
 def _choice(select: Statement, width: int) -> list[Bit] | None:
@@ -157,7 +163,6 @@ def _choice(select: Statement, width: int) -> list[Bit] | None:
 
 
 def _with_constant(opcode: str, bits: list[Bit], number: int) -> list[Bit] | None:
-    """Signed division counts as a shift: a dividend that gives a legal shape is not negative."""
     width = len(bits)
     if opcode in ("mul", "udiv", "sdiv") and number > 0 and number.bit_count() == 1:
         opcode, number = "shl" if opcode == "mul" else "lshr", number.bit_length() - 1

@@ -165,6 +165,10 @@ def integer(value: str) -> int | None:
     return {"true": 1, "false": 0}.get(value)
 
 
+def without_strings(text: str) -> str:
+    return _STRING.sub("", text) if '"' in text else text
+
+
 def renamed(text: str, names: Mapping[str, str]) -> str:
     """Replace local names, of values and blocks alike."""
     return _LOCAL_OR_STRING.sub(lambda match: names.get(match[0], match[0]), text)
@@ -210,7 +214,7 @@ def _last_bracket(text: str) -> str:
 
 
 def _is_open(text: str, brackets: str) -> bool:
-    bare = _STRING.sub("", text) if '"' in text else text
+    bare = without_strings(text)
     return sum(map(bare.count, brackets[::2])) > sum(map(bare.count, brackets[1::2]))
 
 
@@ -234,7 +238,7 @@ def _read_definition(
     if module.signatures.get(match[1], "").startswith("define"):
         raise InputError(location, f"{match[1]} is defined twice")
     module.signatures[match[1]] = header
-    if _TILE_CALL.match(_STRING.sub("", header)):
+    if _TILE_CALL.match(without_strings(header)):
         raise InputError(location, "a function's header must end its line, with {")
     if any("x86_amx" in code for _, code in body):
         parameters = _parameters(split(header[match.end() :]))

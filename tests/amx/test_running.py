@@ -132,6 +132,18 @@ def test_a_shape_that_changes_under_a_carried_tile(verify):
     verify(clang_ir(kernel(body)))
 
 
+def test_a_shape_masked_from_a_negative_quotient(verify):
+    body = "Tile t = {(-N - 5) / 4 & 15, 64}; LOAD(t, A, 64); STORE(C, 64, t);"
+    verify(clang_ir(kernel(body)))
+
+
+def test_inline_assembly_may_mention_the_tile_type(verify):
+    body = """Tile t = {16, 64}; LOAD(t, A, 64);
+        __asm__ volatile("incb (%0) # x86_amx" :: "r"(A) : "memory");
+        post(C); STORE(C, 64, t);"""
+    verify(clang_ir(kernel(body)), SIZES[:1])
+
+
 def test_code_on_the_edges_of_a_switch_and_around_dead_blocks(verify, saved):
     ir = module(
         load("%t", rows=8),

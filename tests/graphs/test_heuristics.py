@@ -124,19 +124,19 @@ def test_ignoring_shapes_costs_configurations():
 @pytest.mark.parametrize("split", [True, False])
 def test_answers_are_valid_and_never_below_the_bound(split):
     options, found = Options(split=split), Counter()
-    for seed in range(len(FEATURES)):
+    for seed in range(2 * len(FEATURES)):
         features = (FEATURES[seed % len(FEATURES)], *random_features(seed, most=3))
-        function = KIND.prepare(generate(seed, features, registers=3, length=7), options)
-        best = KIND.solve(function, options, Budget.of(60))
+        function = KIND.prepare(generate(seed, features, registers=3, length=10), options)
+        best = KIND.solve(function, options, Budget.of(2))  # any bound will do
         # No textbook method knows of shapes or of full tiers, so with those it may well fail.
-        ordinary = {"shapes", "runtime_shapes", "bounded_tier", "hosts"}.isdisjoint(features)
+        ordinary = {"shapes", "runtime_shapes", "bounded_tier"}.isdisjoint(features)
         found["feasible"] += ordinary and best.answer is not None
         for name, run in KIND.heuristics(function, options).items():
             if answer := run():
                 assert KIND.checked_cost(function, answer, options) >= best.lower_bound, seed
                 found[name] += ordinary
     for name in "first-fit", "linear-scan", "chaitin-briggs", "furthest-next-use":
-        assert found[name] >= 0.85 * found["feasible"]
+        assert found[name] >= 0.9 * found["feasible"]
 
 
 def test_a_full_tier_sends_a_method_to_the_last_resort():
@@ -153,6 +153,20 @@ def test_a_full_tier_sends_a_method_to_the_last_resort():
         return {slot.tier for slot in allocation.slots()}
 
     assert (tiers_used("abcde"), tiers_used("abcdef")) == ({"vpm"}, {"ram"})
+
+
+def test_a_store_waits_until_the_flags_are_dead():
+    machine = MACHINE.replace(
+        "tier stack [load=1, store=1]",
+        "class state = flags [no-memory]\n  tier stack [store-clobbers=flags]",
+    ).format(last=1)
+    body = "value f [class=state]\nf = set\na = op\ntest f\nb = op\nc = op\nuse b, c\nuse a\n"
+    function = KIND.prepare(parse(machine + body)[0], Options())
+    for name in "linear-scan", "furthest-next-use":
+        assert (
+            KIND.checked_cost(function, KIND.heuristics(function, Options())[name](), Options())
+            == 2
+        )
 
 
 def completed(function, **given):

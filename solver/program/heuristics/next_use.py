@@ -15,13 +15,24 @@ from minspill.solver.budget import Budget
 from minspill.solver.program.eviction import evicting
 from minspill.solver.program.heuristics.overflows import Excess, excesses
 from minspill.solver.program.heuristics.realise import plan_from, realise
+from minspill.solver.program.heuristics.whole_values import decide, first_fit
 
 _LOOP_EXIT = 1_000_000  # the length of an edge out of a loop, so that uses after it come last
 
 
 def furthest_next_use(function: Function, budget: Budget) -> Allocation | None:
+    """The rule only counts registers. Unsplittable values that then find none are evicted too."""
     flow = Flow(function)
-    return realise(flow, plan_from(flow, _Evictions(flow).resident()), budget)
+    resident = _Evictions(flow).resident()
+    plan = plan_from(flow, resident)
+    if allocation := realise(flow, plan, budget):
+        return allocation
+    spilled, _ = decide(first_fit, function, budget, plan.evicted) or (plan.evicted, {})
+    homeless = {
+        name for name in spilled - plan.evicted if not function.value_named[name].splittable
+    }
+    resident |= {strand: [] for strand in flow.strands if strand.value.name in homeless}
+    return realise(flow, plan_from(flow, resident), budget) if homeless else None
 
 
 class _Evictions:

@@ -37,7 +37,23 @@ def plan_from(flow: Flow, resident: Mapping[Strand, list[Range]]) -> Plan:
     evicted = {strand.value.name for strand in resident if not strand.value.splittable}
     evicted |= homed_in_memory(flow.function)
     whole: dict[Strand, list[Range]] = {s: [] for s in flow.strands if s.value.name in evicted}
-    return replace(with_stores(flow, {**resident, **whole}), evicted=evicted)
+    plan = replace(with_stores(flow, {**resident, **whole}), evicted=evicted)
+    for strand in plan.saved:
+        if strand.birth and strand.value.splittable:
+            _delay_stores(flow, plan, strand)
+    return plan
+
+
+def _delay_stores(flow: Flow, plan: Plan, strand: Strand) -> None:
+    """A value stays in its register for as long as its store would destroy live flags."""
+    for home, ranges in plan.saved[strand].items():
+        if ranges and (first := ranges[0][0]) > strand.first:
+            steps = ((at, flow.steps[at // 2]) for at in range(first, strand.last + 1, 2))
+            gaps = ((at, step.gap) for at, step in steps if step.open)
+            allowed = (at for at, gap in gaps if flow.store_price(home, gap) is not None)
+            if (later := next(allowed, first)) > first:
+                ranges[0] = (later, strand.last)
+                plan.resident[strand] = merged([*plan.ranges(strand), (strand.first, later - 1)])
 
 
 def homed_in_memory(function: Function) -> set[str]:

@@ -1,6 +1,6 @@
 """Allocators that give a value one register for all its life, or spill it everywhere."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 
 from minspill.ir.graph.interference import Interference, spill_costs
@@ -53,9 +53,22 @@ Method = Callable[[Round], Colours]
 
 
 def allocate(method: Method, function: Function, budget: Budget) -> Allocation | None:
-    """Colour, spill what is left over, and start again with the spill code in place."""
+    if not (found := decide(method, function, budget)):
+        return None
+    spilled, chosen = found
+    flow = Flow(function)
+    return realise(flow, spilling(flow, spilled), budget, chosen)
+
+
+def decide(
+    method: Method, function: Function, budget: Budget, evicted: Collection[str] = ()
+) -> tuple[set[str], dict[str, str]] | None:
+    """The values to spill, these among them, and the registers of the rest.
+
+    Colour, spill what is left over, and start again with the spill code in place.
+    """
     live, costs = liveness(function), spill_costs(function)
-    spilled = homed_in_memory(function)
+    spilled = homed_in_memory(function).union(evicted)
     while budget.remaining:
         current = Round(Interference(function, live, spilled), costs)
         colours = method(current)
@@ -66,8 +79,7 @@ def allocate(method: Method, function: Function, budget: Budget) -> Allocation |
             chosen = {
                 r.value.name: current.graph.registers[c] for r, c in pairs if r.whole and c >= 0
             }
-            flow = Flow(function)
-            return realise(flow, spilling(flow, spilled), budget, chosen)
+            return spilled, chosen
         spilled.update(current.instance.names[node] for node in victims)
     return None
 

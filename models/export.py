@@ -47,11 +47,13 @@ def mps(model: Model) -> str:
 
 
 def smt2(model: Model) -> str:
-    """SMT-LIB 2 over integers, with the `minimize` command of z3 and OptiMathSAT."""
+    """SMT-LIB 2 over integers, with the `minimize` command of z3 and OptiMathSAT.
+
+    It names no logic: z3 optimises many times slower under any `set-logic`.
+    """
     objective = zip(variable_names(model), model.costs, strict=True)
     priced = [term for term in objective if term[1]]
     lines = [
-        "(set-logic QF_LIA)",
         *smt2_statements(model),
         "(declare-const cost Int)",
         f"(assert (= cost {_smt2_sum(priced, model.offset)}))",

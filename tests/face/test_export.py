@@ -32,11 +32,14 @@ def cbc(file):
 
 
 def z3_optimum(file):
-    solver = z3.Optimize()
-    solver.from_file(str(file))
-    return (
-        solver.model().eval(solver.objectives()[0]).as_long() if solver.check() == z3.sat else None
-    )
+    """Runs the file's own commands, as the `z3` program does."""
+    context = z3.Context()
+    script = file.read_text().removesuffix("(get-objectives)\n")
+    if z3.Z3_eval_smtlib2_string(context.ref(), script).strip() != "sat":
+        return None
+    objectives = z3.Z3_eval_smtlib2_string(context.ref(), "(get-objectives)")
+    sign, digits = re.search(r"\(cost (\(- )?(\d+)", objectives).groups()
+    return -int(digits) if sign else int(digits)
 
 
 SOLVERS = pytest.mark.parametrize(

@@ -71,6 +71,7 @@ class Verification:
 
     input: str
     name: str
+    options: str = ""  # those of the saved result that change the problem, as they are typed
     verified: tuple[str, ...] = ()
     unverified: tuple[str, ...] = ()  # claims that were neither confirmed nor refuted
     faults: tuple[str, ...] = ()

@@ -11,8 +11,10 @@ from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 from minspill import inputs
 from minspill.frontends.target import Diagnostic, Solved, Source, Target
+from minspill.ir.errors import Location
 from minspill.ir.options import Options
 from minspill.ir.problem import Problem
+from minspill.ir.program.function import Function
 from minspill.results import Failure, R
 from minspill.solver.budget import Budget
 from minspill.solver.kind import Summary
@@ -172,8 +174,18 @@ def read(verb: Verb[R], request: Request, keyed: bool, listener: Listener) -> Re
         origin,
         tasks,
         [Failure(label, refusal.name, refusal.error) for refusal in source.refusals],
-        source.warnings,
+        (*source.warnings, *_too_many_registers(source, request)),
     )
+
+
+def _too_many_registers(source: Source[Any], request: Request) -> tuple[Diagnostic, ...]:
+    """Or a sweep would seem to show that more registers do not help."""
+    functions = (each for each in source.problems if isinstance(each, Function))
+    most = max((len(c.registers) for f in functions for c in f.machine.classes), default=None)
+    if most is None or (request.options.registers or 0) <= most:
+        return ()
+    message = f"--registers adds none: no class has more than {most}, so any more count as {most}"
+    return (Diagnostic(Location(request.label), message),)
 
 
 def _with_keys(tasks: list[Task], verb: Verb[R], request: Request) -> list[Task]:

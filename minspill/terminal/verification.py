@@ -18,6 +18,8 @@ def verdicts(report: Report[Verification], *, verbose: bool) -> Iterator[str]:
             yield from (plain(f"  confirmed: {claim}") for claim in each.verified if in_detail)
             yield from (plain(f"  not confirmed: {claim}") for claim in each.unverified)
             yield from (plain(f"  fault: {fault}") for fault in each.faults)
+    for options in dict.fromkeys(each.options for each in report if each.options):
+        yield plain(f"as solved with {options}")
     if len(report) > 1:
         statuses = Counter(each.status for each in report)
         parts = (f"{count:,} {coloured(status)}" for status, count in statuses.most_common())

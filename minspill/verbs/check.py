@@ -1,6 +1,6 @@
 """Re-verify a saved result from its input. Nothing here needs OR-Tools."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -41,6 +41,7 @@ class Check(Verb[Verification]):
         return Verification(
             input=label,
             name=task.name,
+            options=" ".join(_flags(options)),
             verified=tuple(audit.verified),
             unverified=tuple(audit.unverified),
             faults=tuple(faults),
@@ -164,6 +165,22 @@ class _Audit:
             raise Rejected(fault, f"z3 found an allocation of cost {found}")
         else:
             raise InternalError(f"z3 found an answer of cost {found} against a valid certificate")
+
+
+def _flags(options: Options) -> Iterator[str]:
+    """A result chooses its own options, so "optimal" may be for other prices than one expects."""
+    plain = Options()
+    for name in ("minimize", "registers", "frequencies", "move_cost"):
+        if (value := getattr(options, name)) != getattr(plain, name):
+            yield f"--{name.replace('_', '-')} {value}"
+    if options.weights:
+        yield f"--weights {','.join(str(each) for each in options.weights if each is not None)}"
+    yield from (f"--no-{n}" for n in ("split", "remat", "spill") if not getattr(options, n))
+    for name, setting in sorted(options.settings.items()):
+        flag = f"--{name.replace('_', '-')}"
+        for each in setting if isinstance(setting, tuple) else (setting,):
+            if each is not False:
+                yield flag if each is True else f"{flag} {each}"
 
 
 def _require_coherent(claim: Result, *, allocated: bool) -> None:

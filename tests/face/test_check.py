@@ -252,3 +252,9 @@ def test_malformed_json_is_a_located_error(text, message):
 def test_a_field_of_the_wrong_type_is_named(change, message):
     done = checked(CLIQUE, change=change)
     assert done.code == 2 and message in done.err
+
+
+def test_the_options_that_a_result_chose_are_shown():
+    done = checked((*TIGHT, "--weights", "0,0", "--no-remat"))
+    assert done.code == 0 and "as solved with --weights 0,0 --no-remat\n" in done.out
+    assert "as solved with" not in checked(TIGHT).out

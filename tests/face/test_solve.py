@@ -198,3 +198,8 @@ def test_a_directory_s_files_for_other_tools_are_passed_over():
     done = run("solve", "tree", "--json")
     assert (done.code, [each["name"] for each in done.results]) == (0, ["tight", "calm"])
     assert "absent.h" in run("solve", "tree", "--target=atoms").err
+
+
+def test_a_sweep_past_the_machine_says_so_once():
+    assert run("solve", "program.spill", "--registers", "30..32").err.count("adds none") == 1
+    assert "adds none" not in run("solve", "program.spill", "--registers", 2).err

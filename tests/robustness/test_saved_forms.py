@@ -13,12 +13,14 @@ SAME = {
     "crlf": lambda text: text.replace("\n", "\r\n").encode(),
     "cr": lambda text: text.replace("\n", "\r").encode(),
     "bom": lambda text: text.encode("utf-8-sig"),
+    "utf-16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
     "no final newline": lambda text: text.rstrip("\n").encode(),
     "blank lines around": lambda text: f"\n\n{text}\n\n".encode(),
     "trailing spaces": lambda text: re.sub(r"(?<!\\)\n", "  \n", text).encode(),
 }
 REFUSED = {
-    "utf-16": (lambda text: text.encode("utf-16"), "save it as UTF-8"),
+    "utf-32": (lambda text: text.encode("utf-32"), "save it as UTF-8"),
+    "bitcode": (lambda text: b"BC\xc0\xde" + text.encode(), "llvm-dis"),
     "gzip by another name": (lambda text: gzip.compress(text.encode()), "not UTF-8"),
 }
 

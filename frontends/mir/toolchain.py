@@ -59,6 +59,13 @@ def has_landing_pads(mir: str) -> bool:
     return re.search(r"^\s*bb\.\d.*\blanding-pad\b", mir, re.M) is not None
 
 
+def beyond_mir(mir: str) -> str | None:
+    """What keeps llc from finishing this file, whoever allocates it."""
+    if has_landing_pads(mir):
+        return "its exception tables"
+    return "the labels of `asm goto`" if re.search(r"^\s*INLINEASM_BR\b", mir, re.M) else None
+
+
 def finish(allocated: Path, output: Path) -> Path:
     """Assembly for allocated MIR, verified after every pass."""
     partly = read_text(allocated).startswith(PARTLY_ALLOCATED)

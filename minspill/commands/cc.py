@@ -114,8 +114,8 @@ def _compile(
     text = read_text(mir)
     if not toolchain.has_functions(text):
         return Report(), toolchain.llc(llvm_ir, assembly)
-    if toolchain.has_landing_pads(text):
-        cause = "the file is left to LLVM: MIR cannot carry its exception tables"
+    if lost := toolchain.beyond_mir(text):
+        cause = f"the file is left to LLVM: MIR cannot carry {lost}"
         warning = Diagnostic(Location(str(source)), cause)
         return Report(warnings=(warning,)), toolchain.llc(llvm_ir, assembly)
     batch = Batch(Solve(keep_answers=True, encode=False), [Request(mir, options)], control)

@@ -62,6 +62,19 @@ def test_exceptions_are_solved_but_left_to_llvm(tmp_path):
     assert "catches exceptions" in run("solve", mir, "-o", tmp_path / "out.mir").err
 
 
+def test_a_file_with_asm_goto_is_left_to_llvm(tmp_path):
+    source = tmp_path / "leap.c"
+    source.write_text("""
+        #include <stdio.h>
+        int main(int n, char **_) {
+          asm goto("bnez %0, %l1" :: "r"(n) :: taken);
+          printf("not ");
+          taken: printf("taken");
+        }""")
+    printed, messages = built(tmp_path, source)
+    assert printed == expected(tmp_path, source) and "asm goto" in messages
+
+
 def test_a_refused_function_is_left_to_llvm(tmp_path):
     source = tmp_path / "jump.c"
     source.write_text("""

@@ -169,6 +169,21 @@ def test_a_store_waits_until_the_flags_are_dead():
         )
 
 
+def test_next_use_crosses_edges_that_take_no_code():
+    body = """
+      a = op
+      -> busy [unsplittable], join [unsplittable]
+    busy:
+      call [clobbers=gpr]
+      -> join [unsplittable]
+    join:
+      use a
+    """
+    function = KIND.prepare(parse(MACHINE.format(last=1) + body)[0], Options())
+    allocation = KIND.heuristics(function, Options())["furthest-next-use"]()
+    assert KIND.checked_cost(function, allocation, Options()) == 2 * function.blocks[0].frequency
+
+
 def completed(function, **given):
     return scored(function, KIND.complete(function, Options(), Budget.of(60), **given))
 

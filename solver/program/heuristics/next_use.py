@@ -2,6 +2,7 @@
 
 import math
 from bisect import bisect_right
+from collections.abc import Collection
 from heapq import heapify, heappop, heappush
 
 from minspill.ir.program.allocation import Allocation
@@ -9,7 +10,7 @@ from minspill.ir.program.frequencies import loops_around
 from minspill.ir.program.function import Function
 from minspill.models.program import capacity
 from minspill.models.program.flow import Flow, Strand, Stretch
-from minspill.models.program.plan import Range
+from minspill.models.program.plan import Plan, Range
 from minspill.models.program.pressure import Bank, loses_shape, merged, needs
 from minspill.solver.budget import Budget
 from minspill.solver.program.eviction import evicting
@@ -21,18 +22,33 @@ _LOOP_EXIT = 1_000_000  # the length of an edge out of a loop, so that uses afte
 
 
 def furthest_next_use(function: Function, budget: Budget) -> Allocation | None:
-    """The rule only counts registers. Unsplittable values that then find none are evicted too."""
+    """The rule only counts registers. Where that is not enough, values are evicted for life."""
     flow = Flow(function)
     resident = _Evictions(flow).resident()
     plan = plan_from(flow, resident)
     if allocation := realise(flow, plan, budget):
         return allocation
-    spilled, _ = decide(first_fit, function, budget, plan.evicted) or (plan.evicted, {})
-    homeless = {
-        name for name in spilled - plan.evicted if not function.value_named[name].splittable
-    }
-    resident |= {strand: [] for strand in flow.strands if strand.value.name in homeless}
-    return realise(flow, plan_from(flow, resident), budget) if homeless else None
+    stuck = [*_homeless(flow, plan, budget), *_on_closed_edges(flow, resident)]
+    resident |= {strand: [] for strand in stuck}
+    return realise(flow, plan_from(flow, resident), budget) if stuck else None
+
+
+def _homeless(flow: Flow, plan: Plan, budget: Budget) -> list[Strand]:
+    """Unsplittable values for which no one register is free throughout."""
+    found = decide(first_fit, flow.function, budget, plan.evicted)
+    names = found[0] - plan.evicted if found else set()
+    return [s for s in flow.strands if s.value.name in names and not s.value.splittable]
+
+
+def _on_closed_edges(flow: Flow, evicted: Collection[Strand]) -> list[Strand]:
+    """What is evicted somewhere, and crosses an edge that takes no code."""
+    crossing = {s for each in flow.crossings if not each.edge.splittable for s in each.links}
+    return [
+        strand
+        for family in flow.families
+        if not crossing.isdisjoint(family) and any(each in evicted for each in family)
+        for strand in family
+    ]
 
 
 class _Evictions:

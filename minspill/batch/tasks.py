@@ -14,7 +14,6 @@ from minspill.frontends.target import Diagnostic, Solved, Source, Target
 from minspill.ir.errors import Location
 from minspill.ir.options import Options
 from minspill.ir.problem import Problem
-from minspill.ir.program.function import Function
 from minspill.results import Failure, R
 from minspill.solver.budget import Budget
 from minspill.solver.kind import Summary
@@ -180,9 +179,13 @@ def read(verb: Verb[R], request: Request, keyed: bool, listener: Listener) -> Re
 
 def _too_many_registers(source: Source[Any], request: Request) -> tuple[Diagnostic, ...]:
     """Or a sweep would seem to show that more registers do not help."""
+    if not (asked := request.options.registers):
+        return ()
+    from minspill.ir.program.function import Function  # slow to load, and most runs never ask
+
     functions = (each for each in source.problems if isinstance(each, Function))
     most = max((len(c.registers) for f in functions for c in f.machine.classes), default=None)
-    if most is None or (request.options.registers or 0) <= most:
+    if most is None or asked <= most:
         return ()
     message = f"--registers adds none: no class has more than {most}, so any more count as {most}"
     return (Diagnostic(Location(request.label), message),)

@@ -9,8 +9,6 @@ function is in the table.
 """
 
 from collections import Counter
-from concurrent.futures import ProcessPoolExecutor
-from functools import partial
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -21,15 +19,13 @@ from benchmarks.riscv.random_programs import programs, round_trip
 
 PROGRAMS = 200
 REGISTERS = (None, 8)
-_WORKERS = 2
 _COLUMNS = ("Programs", "Same checksum", "Functions", "Proved optimal", "Functions that spill")
 
 
-def run(limit: float = 30.0) -> str:
+def run(limit: float = 10.0) -> str:
     need_tool("llc-22")
     need_tool("csmith")
-    with ProcessPoolExecutor(_WORKERS) as pool:
-        tally = sum(pool.map(partial(_share, limit), range(_WORKERS)), Counter())
+    tally = _tally(limit)
     rows = (
         (count or "all", limit, *(tally[count, column] for column in _COLUMNS))
         for count in REGISTERS
@@ -37,10 +33,10 @@ def run(limit: float = 30.0) -> str:
     return table(("Registers", "Time limit, s", *_COLUMNS), rows)
 
 
-def _share(limit: float, worker: int) -> Counter[tuple[int | None, str]]:
+def _tally(limit: float) -> Counter[tuple[int | None, str]]:
     tally: Counter[tuple[int | None, str]] = Counter()
     with TemporaryDirectory() as scratch:
-        for program in islice(programs(Path(scratch), worker + 1, _WORKERS), PROGRAMS // _WORKERS):
+        for program in islice(programs(Path(scratch)), PROGRAMS):
             for count in REGISTERS:
                 options = minspill.Options(registers=count, time_limit=limit)
                 printed, report = round_trip(program.mir, options)

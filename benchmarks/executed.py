@@ -3,18 +3,19 @@
 Programs on the [stb set](stb.md) run under qemu, where a plugin counts each instruction, the C
 library's included. These are emulated counts, not times. Both builds come from the same LLVM IR,
 which clang optimised with a profile from other inputs: another picture, another font and other
-numbers. One is `llc -O2`. The other is `minspill solve -o` with the options shown, finished by
-`llc -verify-machineinstrs`. The benchmark fails unless both print the same bytes.
+numbers. One is `llc -O2`. The other is `minspill solve -o` with the options shown and 180 s
+for each function, finished by `llc -verify-machineinstrs`. The benchmark fails unless both print
+the same bytes.
 
 Spills are the loads and stores of spill slots. Saves are those of callee-saved registers and the
 return address. Each cell is minspill's count, and its share of greedy's.
 
-Pricing moves is tried on `stb_image_write` alone, because most searches then run to the time limit.
-Those figures depend on the machine's speed.
+The second table prices moves. The third makes memory dear beside recomputation, so it shows about
+the fewest spills and saves that the model allows for the profile. With a profile clang inlines
+differently, so there are more functions here than in the plain set.
 """
 
 from collections import Counter
-from collections.abc import Collection
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -24,7 +25,8 @@ from benchmarks.riscv.commands import allocated
 from minspill.frontends.mir import toolchain
 
 KINDS = ("instructions", "spills", "saves", "moves", "jumps")
-PRICED = ("--move-cost", "1", "--time-limit", "10")
+SETTINGS = ((), ("--move-cost", "1"), ("--weights", "load=20,store=20"))
+_TIME_LIMIT = 180
 
 _Counts = dict[str, Counter[str]]  # by program, then by kind
 
@@ -35,10 +37,7 @@ def run() -> str:
     with TemporaryDirectory() as scratch:
         bench = Bench(Path(scratch))
         rows = ([name, *(each[kind] for kind in KINDS)] for name, each in bench.greedy.items())
-        sections = [
-            _compared(bench, stb_set.LIBRARIES, bench.greedy),
-            _compared(bench, ["image_write"], ["encode-png", "encode-jpeg"], *PRICED),
-        ]
+        sections = [_compared(bench, *options) for options in SETTINGS]
         return "\n".join([*sections, f"## llvm-greedy\n\n{table(_HEADER, rows)}"])
 
 
@@ -51,7 +50,7 @@ class Bench:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.profiler = emulator.Profiler(folder)
-        llvm_ir = stb_set.llvm_ir(folder, f"-fprofile-instr-use={stb_set.train(folder)}")
+        llvm_ir = stb_set.profiled_llvm_ir(folder)
         self.files = [toolchain.machine_ir(ll, ll.with_suffix(".mir")) for ll in llvm_ir]
         for each in llvm_ir:
             emulator.label_spills(toolchain.llc(each, each.with_suffix(".s")))
@@ -75,24 +74,21 @@ class Bench:
         return counts | {"all": sum(counts.values(), Counter())}
 
 
-def _compared(
-    bench: Bench, libraries: Collection[str], programs: Collection[str], *options: str
-) -> str:
-    """The other libraries keep the allocation that they last had."""
-    results = []
+def _compared(bench: Bench, *options: str) -> str:
+    results, seconds = [], 0.0
     for mir in bench.files:
-        if mir.stem in libraries:
-            output, finished = allocated(mir, "--jobs", 2, *options)
-            emulator.label_spills(toolchain.finish(output, mir.with_suffix(".s")))
-            results += finished.results
+        output, finished = allocated(mir, "--time-limit", _TIME_LIMIT, *options)
+        emulator.label_spills(toolchain.finish(output, mir.with_suffix(".s")))
+        results += finished.results
+        seconds += finished.seconds
     counts = bench.count(bench.link())
     rows = (
         [name, *(_share(counts[name][kind], bench.greedy[name][kind]) for kind in KINDS)]
-        for name in programs
+        for name in counts
     )
     proved = sum(result["status"] == "optimal" for result in results)
-    title = f"`{' '.join(options)}`" if options else "Default settings"
-    status = f"{proved} of {len(results)} functions proved optimal."
+    title = f"`{' '.join(options)}`" if options else "Default prices"
+    status = f"{proved} of {len(results)} functions proved optimal, in {seconds:.0f} s."
     return f"## {title}\n\n{status}\n\n{table(_HEADER, rows)}"
 
 

@@ -4,6 +4,7 @@ import re
 import subprocess
 from collections import Counter
 from pathlib import Path
+from tempfile import TemporaryFile
 
 from benchmarks.harness import need_tool
 from minspill.frontends.mir import toolchain
@@ -19,9 +20,12 @@ def execute(
 ) -> bytes:
     """What the program prints. Raises `subprocess.SubprocessError` if it fails or hangs."""
     command = [need_tool(QEMU), *(("-plugin", plugin) if plugin else ()), program, *arguments]
-    return subprocess.run(
-        command, input=data, capture_output=True, check=True, timeout=seconds
-    ).stdout
+    with TemporaryFile() as given:  # the number of reads from a pipe would vary
+        given.write(data)
+        given.seek(0)
+        return subprocess.run(
+            command, stdin=given, capture_output=True, check=True, timeout=seconds
+        ).stdout
 
 
 def label_spills(assembly: Path) -> Path:

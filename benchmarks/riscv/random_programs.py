@@ -38,8 +38,8 @@ def program(folder: Path, seed: int) -> Program | None:
     return Program(seed, toolchain.machine_ir(llvm_ir, source.with_suffix(".mir")), expected)
 
 
-def programs(folder: Path, first: int = 1, step: int = 1) -> Iterator[Program]:
-    return filter(None, (program(folder, seed) for seed in count(first, step)))
+def programs(folder: Path, first: int = 1) -> Iterator[Program]:
+    return filter(None, (program(folder, seed) for seed in count(first)))
 
 
 def round_trip(

@@ -16,6 +16,8 @@ HEADERS = Path("/usr/include/stb")
 FONTS = Path("/usr/share/fonts/truetype/dejavu")
 DRIVER = Path(__file__).with_name("stb_driver.c")
 FLAGS = ("-idirafter", str(HEADERS.parent))
+# Clang neither counts the functions of a system header nor applies a profile to them.
+_PROFILED = ("--no-system-header-prefix=stb/", "-w")
 
 
 def sources(folder: Path, libraries: Sequence[str] = LIBRARIES) -> list[Path]:
@@ -31,6 +33,14 @@ def sources(folder: Path, libraries: Sequence[str] = LIBRARIES) -> list[Path]:
 def llvm_ir(folder: Path, *flags: str, libraries: Sequence[str] = LIBRARIES) -> list[Path]:
     compiler = Toolchain((*FLAGS, *flags))
     return [compiler.llvm_ir(c, c.with_suffix(".ll")) for c in sources(folder, libraries)]
+
+
+def profiled_llvm_ir(folder: Path) -> list[Path]:
+    files = llvm_ir(folder, *_PROFILED, f"-fprofile-instr-use={_train(folder)}")
+    for each in files:
+        if '"function_entry_count"' not in each.read_text():
+            raise RuntimeError(f"the profile was not applied to {each.name}")
+    return files
 
 
 def machine_ir(folder: Path) -> list[Path]:
@@ -59,7 +69,7 @@ def inputs(run: Callable[[str, bytes], bytes], *, training: bool) -> dict[str, b
     }
 
 
-def train(folder: Path) -> Path:
+def _train(folder: Path) -> Path:
     """A profile of all the programs on the training inputs.
 
     Clang's counters belong to the source, so a build for this machine can take them.
@@ -68,6 +78,7 @@ def train(folder: Path) -> Path:
         raise Unavailable("libclang-rt-22-dev is not installed")
     program, profile = folder / "training", folder / "stb.profdata"
     flags = (
+        *_PROFILED,
         "-O1",
         "-funsigned-char",
         "-DSTBI_NO_SIMD",

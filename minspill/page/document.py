@@ -3,11 +3,11 @@
 import base64
 import hashlib
 import html
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from importlib.resources import files
 from pathlib import PurePath
 
-from minspill.page.markup import Markup, card, joined, table, tag
+from minspill.page.markup import Content, Markup, card, joined, table, tag
 from minspill.results import Report, Result
 from minspill.terminal.text import MOST_IN_DETAIL, counted, number
 
@@ -66,15 +66,15 @@ def _heading(result: Result) -> Markup:
 
 def _overview(report: Report[Result]) -> Markup:
     header = ["name", "status", "cost", "bound", "spilled", "instructions", "input"]
-    rows = (
-        [
+    rows: Iterable[Sequence[Content | int]] = (
+        (
             tag("a", result.name, href=f"#p{position}"),
             _status(result),
             *(tag("div.number", number(each)) for each in (result.cost, result.lower_bound)),
             len(result.spilled),
             result.instructions,
             result.input,
-        ]
+        )
         for position, result in sorted(enumerate(report), key=lambda each: _urgency(each[1]))
     )
     title = f"{counted(len(report), 'problem')}, the dearest first"

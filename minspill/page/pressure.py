@@ -27,7 +27,8 @@ def pressure_panels(function: Function, moments: Sequence[Moment]) -> Iterator[P
 
 
 def _files(function: Function) -> list[_File]:
-    machine, files = function.machine, []
+    machine = function.machine
+    files: list[_File] = []
     for name in Counter(value.register_class for value in function.values):
         merged = _File([name], {unit for r in machine.allowed(name) for unit in machine.units[r]})
         for other in [each for each in files if each.units & merged.units]:

@@ -25,7 +25,7 @@ from benchmarks.riscv.commands import allocated
 from minspill.frontends.mir import toolchain
 
 KINDS = ("instructions", "spills", "saves", "moves", "jumps")
-SETTINGS = ((), ("--move-cost", "1"), ("--weights", "load=20,store=20"))
+SETTINGS = ((), ("--move-cost", "1"), ("--weights", "20,20"))
 _TIME_LIMIT = 180
 
 _Counts = dict[str, Counter[str]]  # by program, then by kind

@@ -5,24 +5,32 @@ from dataclasses import replace
 
 from minspill.ir.options import Options
 from minspill.ir.program.allocation import Allocation
-from minspill.ir.program.cost import spilled_values
+from minspill.ir.program.cost import Item, charges, spilled_values
 from minspill.ir.program.function import Function
 from minspill.ir.program.tiers import last_resorts, uses_last_resort, without_last_resort
 from minspill.models.program.counting import is_overfull
 from minspill.models.program.direct import Direct, size_estimate
 from minspill.models.program.flow import Flow
+from minspill.models.program.plan import Plan
 from minspill.models.program.residency import Objective
-from minspill.models.program.tiered.rests import rests_of
+from minspill.models.program.tiered.rests import Rests, rests_of
 from minspill.solver.budget import Budget, OutOfTime
 from minspill.solver.kind import Outcome
 from minspill.solver.program import exact, immobile
 from minspill.solver.program.eviction import evicting, quick_plan
 from minspill.solver.program.record import NoSolution, Record
-from minspill.solver.program.relaxation import relax
+from minspill.solver.program.relaxation import (
+    Relaxation,
+    has_homes_model,
+    relax,
+    relax_to_homes,
+)
 from minspill.solver.program.tiered import stages as tiered
 
 # Variables. A larger exact model takes gigabytes and closes no gap, so it is built only on request.
 _LARGEST_EXACT = 400_000
+# Variables. The relaxation is blind to moves, and only in so small a model can CP-SAT bound them.
+_LARGEST_WITH_PRICED_MOVES = 1500
 _RELAXATION_SHARE = 0.9  # of the time, so that some is left to name the registers
 _SHARE_WITHOUT_LAST_RESORT = 0.8
 
@@ -31,7 +39,9 @@ def solve(function: Function, options: Options, budget: Budget) -> Outcome[Alloc
     """The best checked allocation of a prepared function, even if the budget is already spent."""
 
     def search(version: Function, allowed: Budget) -> Outcome[Allocation]:
-        return _Search(version, options.minimize, allowed).run(staged=options.method == "staged")
+        return _Search(version, options.minimize, allowed, budget).run(
+            staged=options.method == "staged"
+        )
 
     narrow = without_last_resort(function)
     if narrow is function:
@@ -56,8 +66,12 @@ def _with_proof(outcome: Outcome[Allocation]) -> Outcome[Allocation]:
 
 
 class _Search:
-    def __init__(self, function: Function, objective: Objective, budget: Budget) -> None:
+    def __init__(
+        self, function: Function, objective: Objective, budget: Budget, whole: Budget | None = None
+    ) -> None:
+        """Once there is an answer, no time need be kept back: the `whole` budget may be spent."""
         self.function, self.objective, self.budget = function, objective, budget
+        self.whole_budget = whole or budget
         self.flow = Flow(function)
         self.rests = rests_of(self.flow)
         self.record = Record(function, objective, budget)
@@ -73,6 +87,8 @@ class _Search:
                     self.relax_and_assign()
                 if not record.closed:
                     self.try_quickly()
+                if not record.closed and staged and self.leaves_moves_unproved():
+                    return replace(record.outcome(), remark=self.remark_on_moves())
                 if not record.closed and (not staged or size_estimate(self.flow) <= _LARGEST_EXACT):
                     self.search_exactly()
         except NoSolution as claim:
@@ -80,6 +96,21 @@ class _Search:
         if not record.closed:
             self.try_quickly()
         return record.outcome()
+
+    def priced_moves(self) -> int:
+        """The part of the best cost that is paid for moves."""
+        best = self.record.best
+        if best is None or self.objective == "values" or not self.function.machine.move_cost:
+            return 0
+        return sum(each.cost for each in charges(self.function, best) if each.item is Item.MOVE)
+
+    def leaves_moves_unproved(self) -> bool:
+        return bool(self.priced_moves()) and size_estimate(self.flow) > _LARGEST_WITH_PRICED_MOVES
+
+    def remark_on_moves(self) -> str:
+        is_least = self.record.cost == self.record.bound + self.priced_moves()
+        known = "the cost apart from moves is proved least" if is_least else "the bound omits moves"
+        return f"{known}; --method direct searches for fewer moves until the time limit"
 
     def try_quickly(self) -> None:
         """Stage 0. It waits until the others have failed, as most functions never need it."""
@@ -98,18 +129,15 @@ class _Search:
         """Stages 1 and 2."""
         flow, record = self.flow, self.record
         if self.rests:
-            if (spilled := tiered.relax(record, self.rests)) is not None:
-                self.place_cheaply(spilled)
-            if not record.closed:
-                self.try_quickly()
-                tiered.restrict(record, self.rests)
+            self.relax_tiers(self.rests)
             return
+        if has_homes_model(flow, self.objective):
+            if plan := self.learn(relax_to_homes(flow, self.budget.share(_RELAXATION_SHARE))):
+                record.follow(flow, plan)
+            if record.closed:
+                return
         relaxation = relax(flow, self.objective, self.budget.share(_RELAXATION_SHARE))
-        if relaxation.bound is None:
-            raise NoSolution(relaxation.model, relaxation.certificate)
-        record.certify(relaxation.certificate, relaxation.certified)
-        record.raise_bound(relaxation.bound)
-        if (plan := relaxation.plan) is None:
+        if (plan := self.learn(relaxation)) is None:
             return
         if self.objective == "values":
             self.place_cheaply(relaxation.spilled)
@@ -118,10 +146,28 @@ class _Search:
         named = immobile.allocations(flow, plan, self.budget)
         while not record.closed and (allocation := next(named, None)):
             record.offer(allocation)
-        if not record.closed and (
-            allocation := exact.name_registers(flow, plan, record.bound, self.budget)
-        ):
+        if record.closed or self.leaves_moves_unproved():
+            return
+        if allocation := exact.name_registers(flow, plan, record.bound, self.budget):
             record.offer(allocation)
+
+    def relax_tiers(self, rests: Rests) -> None:
+        record = self.record
+        relaxation = tiered.relax(record, rests)
+        spilled = relaxation.spilled if self.objective == "values" else None
+        if spilled is not None and not record.closed:
+            self.place_cheaply(spilled)
+        if not record.closed:
+            self.try_quickly()
+            tiered.restrict(record, rests)
+            tiered.close_gap(record, relaxation, self.whole_budget)
+
+    def learn(self, relaxation: Relaxation) -> Plan | None:
+        if relaxation.bound is None:
+            raise NoSolution(relaxation.model, relaxation.certificate)
+        self.record.certify(relaxation.certificate, relaxation.certified)
+        self.record.raise_bound(relaxation.bound)
+        return relaxation.plan
 
     def place_cheaply(self, groups: frozenset[str]) -> None:
         """The least traffic with which only these slot groups are spilled."""

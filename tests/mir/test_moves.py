@@ -40,3 +40,16 @@ def test_forwarding_two_arguments_takes_two_moves():
     # printf(format, a0, a1): each argument goes up one register, and the format is made in a0.
     (result,) = minspill.solve(EXAMPLES / "mix.mir", function="report")
     assert result.figures["moves"] == 2
+
+
+def test_priced_moves_leave_the_rest_of_the_cost_proved():
+    (free,) = minspill.solve(EXAMPLES / "mix.mir", function="mix")
+    (priced,) = minspill.solve(EXAMPLES / "mix.mir", function="mix", move_cost=1)
+    assert (free.status, priced.status) == ("optimal", "feasible")
+    assert priced.lower_bound == free.cost == priced.cost - priced.figures["weighted_moves"]
+    assert "apart from moves is proved least" in priced.notes[0].text
+
+
+def test_priced_moves_are_proved_in_a_small_function():
+    (result,) = minspill.solve(EXAMPLES / "mix.mir", function="report", move_cost=1)
+    assert (result.status, result.cost) == ("optimal", 2)

@@ -31,6 +31,8 @@ class Tree:
     values: list[int] | None = None  # the best solution found
     cost: int | None = None
     leaves: list[tuple[Path, list[float]]] = field(default_factory=list)  # with their duals
+    # The deepest node that holds every better solution, if there may be one.
+    unsettled: tuple[Path, list[float]] | None = None
 
     def cases(self, model: Model, root: Relaxed) -> list[Case]:
         def changes(duals: list[float]) -> dict[str, int]:
@@ -79,6 +81,7 @@ class _Search:
         tree, order = self.tree, count()
         # The least bound first; among equals the newest, which dives towards a solution.
         queue: list[tuple[int, int, Path, Relaxed]] = [(_floor(root), 0, (), root)]
+        solved = {path: relaxed.duals for *_, path, relaxed in queue}
         looked = not self.model.urgency and len(self.model.costs) < _LARGE
         with suppress(OutOfTime, _GaveUp):
             while queue and (tree.cost is None or queue[0][0] < tree.cost):
@@ -92,8 +95,12 @@ class _Search:
                     if isinstance(child, Ray):
                         tree.leaves.append((longer, child.magnified()))
                     else:
+                        solved[longer] = child.duals
                         heapq.heappush(queue, (_floor(child), -next(order), longer, child))
         tree.leaves += [(path, relaxed.duals) for *_, path, relaxed in queue]
+        if left := [p for floor, _, p, _ in queue if tree.cost is None or floor < tree.cost]:
+            above = max((p for p in solved if all(q[: len(p)] == p for q in left)), key=len)
+            tree.unsettled = (above, solved[above])
         return tree
 
     def offer(self, values: list[int] | None) -> None:

@@ -22,6 +22,8 @@ class Optimum:
     bound: int | None  # None: there is no solution, if OR-Tools is right
     multipliers: dict[str, int] = field(default_factory=dict)
     cases: tuple[Case, ...] = ()  # with the multipliers, they prove `bound` or less
+    # If only one part has a gap: a case that holds every solution better than `values`.
+    unsettled: Case | None = None
 
 
 def minimize(model: Model, budget: Budget, *, persist: bool = True) -> Optimum:
@@ -34,7 +36,7 @@ def minimize(model: Model, budget: Budget, *, persist: bool = True) -> Optimum:
     whole = Optimum(values, model.floor)
     if model.satisfied_by(values):
         return whole
-    trees = []
+    trees, gaps = [], []
     for part, variables in model.parts(_PART):
         found = _minimize_part(part, variables, budget, persist)
         if found.bound is None or whole.bound is None:
@@ -44,8 +46,11 @@ def minimize(model: Model, budget: Budget, *, persist: bool = True) -> Optimum:
         trees += [found.cases] if found.cases else []
         if found.values is None:
             whole.values = None
+        elif part.objective(found.values) > found.bound:
+            gaps.append(found.unsettled)
         for variable, value in zip(variables, found.values or (), strict=False):
             values[variable] = value
+    whole.unsettled = gaps[0] if len(gaps) == 1 and whole.values else None
     if trees and prod(map(len, trees)) <= _MOST_CASES:
         whole.cases = tuple(map(_joined, product(*trees)))
     return whole
@@ -75,6 +80,9 @@ def _minimize_part(part: Model, numbers: list[int], budget: Budget, persist: boo
                 budget.progress("the relaxation is fractional; branching")
                 tree = branching.branch(simplex, root, budget)
                 found.values, cases = tree.values, tree.cases(part, root)
+                if tree.unsettled:
+                    (case,) = branching.Tree(leaves=[tree.unsettled]).cases(part, root)
+                    found.unsettled = _renumbered(case, numbers)
             found.bound = floor = max(floor, certified_bound(part, found.multipliers, cases))
             found.cases = tuple(_renumbered(case, numbers) for case in cases if case.path)
     if floor > part.ceiling:

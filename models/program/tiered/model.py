@@ -17,7 +17,7 @@ from minspill.models.program.tiered.ledger import Ledger, Sum, negated
 from minspill.models.program.tiered.options import Options, Out
 from minspill.models.program.tiered.rests import Rest, Rests, Way
 
-NAME = "tiered/1"  # of the rows and their tags, on which saved certificates depend
+NAME = "tiered/2"  # of the rows and their tags, on which saved certificates depend
 
 
 class Tiered:

@@ -103,6 +103,8 @@ class Options:
                 if fetches and stores and self._has_room_to_wander(rest, old):
                     price = (fetches[-1].price + stores[-1].price) * frequency
                     wanders[old, new] = self.store(new, price)
+                    if old == new:  # or it would feed itself, and make a copy out of nothing
+                        self.at_most("again", rest, wanders[old, new], self.outs[rest][new].drop)
 
     def _has_room_to_wander(self, rest: Rest, old: Way) -> bool:
         """Some gap must lie strictly inside the time that is spent out."""

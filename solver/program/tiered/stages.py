@@ -1,17 +1,33 @@
 """Stages 0 to 2 for rationed tiers: a bound from the relaxation, and plans from three sources."""
 
+from typing import NamedTuple
+
 from minspill.ir.program.tiers import with_hosts
 from minspill.models.certificate import Certificate, certified_bound
 from minspill.models.program.flow import Flow
 from minspill.models.program.tiered.choices import Choices, choices_of, plan_for
 from minspill.models.program.tiered.model import NAME, Tiered
 from minspill.models.program.tiered.rests import Rests
-from minspill.solver import optimum
+from minspill.solver import narrowing, optimum
+from minspill.solver.budget import Budget
 from minspill.solver.program.record import NoSolution, Record
 from minspill.solver.program.tiered.quick import quick_choices
 from minspill.solver.program.tiered.timing import retime
 
 _RELAXATION_SHARE = 0.6  # of the time; the rest is for a better allocation, should it leave a gap
+_SEARCH_SHARE = 0.9  # so that some time is left to name the registers
+
+
+class Relaxation(NamedTuple):
+    tiered: Tiered
+    found: optimum.Optimum
+
+    @property
+    def spilled(self) -> frozenset[str] | None:
+        """The slot groups to spill, if values are counted."""
+        if (values := self.found.values) is None:
+            return None
+        return frozenset(group for group, term in self.tiered.spilled.items() if values[term])
 
 
 def follow_quick_choices(record: Record, rests: Rests) -> None:
@@ -19,8 +35,8 @@ def follow_quick_choices(record: Record, rests: Rests) -> None:
         _follow(record, choices)
 
 
-def relax(record: Record, rests: Rests) -> frozenset[str] | None:
-    """Returns the slot groups to spill, if values are counted. Raises `NoSolution`."""
+def relax(record: Record, rests: Rests) -> Relaxation:
+    """Raises `NoSolution`."""
     budget = record.budget.share(_RELAXATION_SHARE)
     tiered = Tiered(rests, record.objective, tick=record.budget.require_time)
     model = tiered.model
@@ -31,13 +47,27 @@ def relax(record: Record, rests: Rests) -> frozenset[str] | None:
         raise NoSolution(model, certificate)
     record.certify(certificate, certified_bound(model, found.multipliers, found.cases))
     record.raise_bound(found.bound)
-    if (values := found.values) is None or record.closed:
-        return None
-    if record.objective == "values":
-        return frozenset(group for group, term in tiered.spilled.items() if values[term])
-    if (choices := choices_of(tiered, values)) and retime(rests, choices, record.budget):
+    if record.objective == "traffic":
+        _realise(record, tiered, found.values, record.budget)
+    return Relaxation(tiered, found)
+
+
+def close_gap(record: Record, relaxation: Relaxation, budget: Budget) -> None:
+    """Search the relaxation for what costs less than the best allocation."""
+    tiered, found = relaxation
+    if record.closed or record.cost is None or record.objective != "traffic":
+        return
+    budget.progress("searching for what the duals leave open")
+    search = narrowing.better_than(tiered.model, found, record.cost, budget.share(_SEARCH_SHARE))
+    if search and search.bound is not None:
+        record.raise_bound(search.bound)
+        _realise(record, tiered, search.values, budget)
+
+
+def _realise(record: Record, tiered: Tiered, values: list[int] | None, budget: Budget) -> None:
+    choices = None if values is None or record.closed else choices_of(tiered, values)
+    if choices and retime(tiered.rests, choices, budget):
         _follow(record, choices)
-    return None
 
 
 def restrict(record: Record, rests: Rests) -> None:

@@ -32,6 +32,8 @@ def under_flags(body):
         "reduce_local",
         "sfu_shade",
         "pool6",
+        "chacha_x32",
+        "press80",
     ],
 )
 def test_corpus_kernels_compute_the_same(tmp_path, kernel):

@@ -208,7 +208,7 @@ def step_back(event: Event, live: Live) -> None:
         live.update((move.source, name or move.value) for move, name in wanted)
     else:
         for register, name in live.items():
-            if name in event.earlier:
+            if name is not None and name in event.earlier:
                 live[register] = event.earlier[name]
 
 

@@ -19,12 +19,7 @@ from minspill.solver.kind import Outcome
 from minspill.solver.program import exact, immobile
 from minspill.solver.program.eviction import evicting, quick_plan
 from minspill.solver.program.record import NoSolution, Record
-from minspill.solver.program.relaxation import (
-    Relaxation,
-    has_homes_model,
-    relax,
-    relax_to_homes,
-)
+from minspill.solver.program.relaxation import Relaxation, relax
 from minspill.solver.program.tiered import stages as tiered
 
 # Variables. A larger exact model takes gigabytes and closes no gap, so it is built only on request.
@@ -131,11 +126,6 @@ class _Search:
         if self.rests:
             self.relax_tiers(self.rests)
             return
-        if has_homes_model(flow, self.objective):
-            if plan := self.learn(relax_to_homes(flow, self.budget.share(_RELAXATION_SHARE))):
-                record.follow(flow, plan)
-            if record.closed:
-                return
         relaxation = relax(flow, self.objective, self.budget.share(_RELAXATION_SHARE))
         if (plan := self.learn(relaxation)) is None:
             return

@@ -8,6 +8,7 @@ from operator import or_
 
 from minspill.models.graph.instance import members_of
 from minspill.models.program.flow import Flow
+from minspill.solver.program.housing import housed
 from minspill.solver.program.masks import Span
 from minspill.solver.program.spans import Wishes
 
@@ -62,8 +63,12 @@ class Colourer:
         """Unsplittable values go first, the most confined leading, since nothing can mend them."""
         self.colour_fixed()
         homes = [u for u in self.units if any(s.at_home and s.colour is None for s in u.spans)]
-        for unit in sorted(homes, key=lambda unit: (unit.mask.bit_count(), _start(unit))):
-            self.paint(unit.spans, self.free(unit.spans))
+        homes.sort(key=lambda unit: (unit.mask.bit_count(), _start(unit)))
+        stays = [reduce(or_, ((2 << s.last) - (1 << s.first) for s in u.spans)) for u in homes]
+        choices = [self.best_first(unit.spans, self.free(unit.spans)) for unit in homes]
+        for unit, colour in zip(homes, housed(stays, choices, self.blocks), strict=True):
+            if colour is not None:
+                self.give(unit.spans, colour)
 
     def colour_in_order(self) -> None:
         """Among units that start together, those that have a colour to follow go first."""
@@ -97,16 +102,26 @@ class Colourer:
         return mask
 
     def paint(self, spans: list[Span], mask: int) -> None:
-        if not mask:
-            return
+        if mask:
+            gains = self.gains(spans, mask)
+            best = max(gains.values(), default=0)
+            options = [colour for colour, gain in gains.items() if gain == best] or members_of(mask)
+            self.give(spans, min(options, key=lambda colour: self.rank(spans[0], colour)))
+
+    def best_first(self, spans: list[Span], mask: int) -> list[int]:
+        gains = self.gains(spans, mask)
+        return sorted(members_of(mask), key=lambda c: (-gains.get(c, 0), self.rank(spans[0], c)))
+
+    def gains(self, spans: list[Span], mask: int) -> dict[int, int]:
+        """The moves that each colour would save."""
         gains: dict[int, int] = {}
         for span in spans:
             for weight, other in self.neighbours.get(span, ()):
                 if other.colour is not None and mask >> other.colour & 1:
                     gains[other.colour] = gains.get(other.colour, 0) + weight
-        best = max(gains.values(), default=0)
-        options = [colour for colour, gain in gains.items() if gain == best] or members_of(mask)
-        colour = min(options, key=lambda colour: self.rank(spans[0], colour))
+        return gains
+
+    def give(self, spans: list[Span], colour: int) -> None:
         blocked, taken = self.blocks[colour], self.taken
         for span in spans:
             span.colour = colour

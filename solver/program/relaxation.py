@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from minspill.ir.program.function import Function
 from minspill.models.certificate import Certificate, certified_bound
 from minspill.models.linear import Model
+from minspill.models.program import homes
 from minspill.models.program.flow import Flow
 from minspill.models.program.plan import Plan, plan_of
 from minspill.models.program.residency import VERSION, Objective, Residency
@@ -48,10 +49,21 @@ def certified_model(
     if certificate.model == TIERED:
         rests = rests_of(Flow(function))
         return Tiered(rests, objective).model if rests else None
+    if certificate.model == homes.NAME:
+        return _homes_model(Flow(function), objective, certificate)
     for saturated in (False, True):
         if certificate.model == _name(saturated):
             return Residency(Flow(function), objective, saturated=saturated).model
     return None
+
+
+def _homes_model(flow: Flow, objective: Objective, certificate: Certificate) -> Model | None:
+    if not homes.applies(flow, objective):
+        return None
+    built = homes.Homes(flow)
+    for names in certificate.witness:
+        built.add_clique(names)
+    return built.model
 
 
 def relax(flow: Flow, objective: Objective, budget: Budget) -> Relaxation:

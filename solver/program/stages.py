@@ -11,15 +11,15 @@ from minspill.ir.program.tiers import last_resorts, uses_last_resort, without_la
 from minspill.models.program.counting import is_overfull
 from minspill.models.program.direct import Direct, size_estimate
 from minspill.models.program.flow import Flow
-from minspill.models.program.plan import Plan
+from minspill.models.program.homes import applies as has_homes_model
 from minspill.models.program.residency import Objective
 from minspill.models.program.tiered.rests import Rests, rests_of
 from minspill.solver.budget import Budget, OutOfTime
 from minspill.solver.kind import Outcome
-from minspill.solver.program import exact, immobile
+from minspill.solver.program import exact, homes, immobile
 from minspill.solver.program.eviction import evicting, quick_plan
 from minspill.solver.program.record import NoSolution, Record
-from minspill.solver.program.relaxation import Relaxation, relax
+from minspill.solver.program.relaxation import relax
 from minspill.solver.program.tiered import stages as tiered
 
 # Variables. A larger exact model takes gigabytes and closes no gap, so it is built only on request.
@@ -126,8 +126,16 @@ class _Search:
         if self.rests:
             self.relax_tiers(self.rests)
             return
+        if has_homes_model(flow, self.objective):
+            homes.relax_and_assign(record, flow, self.budget.share(_RELAXATION_SHARE))
+            if record.closed:
+                return
         relaxation = relax(flow, self.objective, self.budget.share(_RELAXATION_SHARE))
-        if (plan := self.learn(relaxation)) is None:
+        if relaxation.bound is None:
+            raise NoSolution(relaxation.model, relaxation.certificate)
+        record.certify(relaxation.certificate, relaxation.certified)
+        record.raise_bound(relaxation.bound)
+        if (plan := relaxation.plan) is None:
             return
         if self.objective == "values":
             self.place_cheaply(relaxation.spilled)
@@ -151,13 +159,6 @@ class _Search:
             self.try_quickly()
             tiered.restrict(record, rests)
             tiered.close_gap(record, relaxation, self.whole_budget)
-
-    def learn(self, relaxation: Relaxation) -> Plan | None:
-        if relaxation.bound is None:
-            raise NoSolution(relaxation.model, relaxation.certificate)
-        self.record.certify(relaxation.certificate, relaxation.certified)
-        self.record.raise_bound(relaxation.bound)
-        return relaxation.plan
 
     def place_cheaply(self, groups: frozenset[str]) -> None:
         """The least traffic with which only these slot groups are spilled."""

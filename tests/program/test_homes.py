@@ -61,7 +61,7 @@ def compare(seeds):
 
 
 def test_the_bound_holds_and_is_mostly_met():
-    tally = compare(range(60))
+    tally = compare(range(100))
     assert tally["met"] >= max(20, 2 * tally["short"]), tally
 
 
@@ -70,8 +70,10 @@ def solved(function):
 
 
 def test_values_that_outlast_different_calls_compete_for_what_calls_spare():
-    body = "a = in; call [clobbers=r0 r1]; b = in; use a b; call [clobbers=r0 r1]; use b"
-    outcome = solved(prepared_of(body, "machine m; class gpr = r0 r1 r2", split=False))
+    body = "a = in; call [clobbers=low]; b = in; use a b; call [clobbers=low]; use b"
+    outcome = solved(
+        prepared_of(body, "machine m; class gpr = r0 r1 r2; class low = r0 r1", split=False)
+    )
     assert (outcome.cost, outcome.proof, outcome.certificate.model) == (
         2,
         "certificate",

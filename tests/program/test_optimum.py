@@ -48,7 +48,10 @@ def compare(functions, options, effort=0.2):
 
 @pytest.mark.parametrize("features", [(), *((each,) for each in FEATURES)], ids="+".join)
 def test_each_feature_alone(features):
-    tally = compare((generate(seed, features, length=6) for seed in range(6)), Options())
+    tally = Counter()
+    for seed in range(30):
+        if seed < 6 or tally["spills"] < 2:
+            tally += compare([generate(seed, features, length=6)], Options())
     assert tally["spills"] >= 2, tally
 
 

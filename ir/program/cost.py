@@ -67,11 +67,16 @@ def spilled_values(function: Function, allocation: Allocation) -> list[str]:
         and not function.machine.tier_named[charge.slot.tier].in_registers
         and _writes(function, allocation, charge)
     }
+    return [name for group, name in group_names(function, allocation).items() if group in written]
+
+
+def group_names(function: Function, allocation: Allocation) -> dict[str, str]:
+    """What to call each slot group: its first value that is not at home in a register."""
     first: dict[str, str] = {}
     for value in function.values:
-        if value.group in written:
+        if not isinstance(allocation.homes.get(value.name), str):
             first.setdefault(value.group, value.name)
-    return list(first.values())
+    return first
 
 
 def _writes(function: Function, allocation: Allocation, charge: Charge) -> bool:

@@ -4,7 +4,7 @@ from collections import Counter
 
 from minspill.ir.options import Options
 from minspill.ir.program.allocation import Allocation, Load, Place, Recompute, Shuffle, Slot, Store
-from minspill.ir.program.cost import Charge, Item, charges, location_of, spilled_values
+from minspill.ir.program.cost import Charge, Item, charges, group_names, location_of, spilled_values
 from minspill.ir.program.function import Function
 from minspill.solver.kind import Note, Summary
 
@@ -34,7 +34,7 @@ def summarize(function: Function, allocation: Allocation) -> Summary:
         tuple(spilled_values(function, allocation)),
         _settled_values(function, allocation),
         figures,
-        _notes(function, items),
+        _notes(function, items, group_names(function, allocation)),
     )
 
 
@@ -83,7 +83,7 @@ def _settled_values(function: Function, allocation: Allocation) -> dict[str, str
     return settled
 
 
-def _notes(function: Function, items: list[Charge]) -> tuple[Note, ...]:
+def _notes(function: Function, items: list[Charge], names: dict[str, str]) -> tuple[Note, ...]:
     by_subject: dict[str, list[Charge]] = {}
     for charge in items:
         if charge.item is Item.FIRST_USE:
@@ -93,7 +93,7 @@ def _notes(function: Function, items: list[Charge]) -> tuple[Note, ...]:
         elif charge.item in (Item.MOVE, Item.WAIT):
             subject = "moves" if charge.price else ""
         else:
-            subject = function.value_named[charge.subject].group
+            subject = names.get(function.value_named[charge.subject].group, charge.subject)
         if subject:
             by_subject.setdefault(subject, []).append(charge)
     dearest = sorted(by_subject.items(), key=lambda each: -sum(charge.cost for charge in each[1]))

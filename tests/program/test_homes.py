@@ -113,3 +113,11 @@ def test_housing_mends_what_first_fit_cannot():
 
 def test_housing_gives_up_on_too_many():
     assert housed([1, 1, 1], [[0, 1]] * 3, [0b01, 0b10]).count(None) == 1
+
+
+def test_a_slot_group_is_named_for_a_value_that_is_in_memory():
+    body = "s = in; use s; -> next(s); next(acc):; x = in; y = in; use x y; use acc"
+    function = prepared_of(body, split=False)
+    summary = KIND.summarize(function, solved(function).answer)
+    assert summary.spilled == ("acc",) and "s" in summary.assignment
+    assert summary.notes[0].text.startswith("acc: ")

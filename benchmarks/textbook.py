@@ -9,10 +9,9 @@ The textbook model, in `benchmarks/riscv/textbook_model.py`, has a Boolean for e
 register, pairwise interference, a temporary for each operand, and the cost of callee-saved
 registers. CP-SAT solves it with its defaults, on every core.
 
-minspill has 30 seconds for each function, and a run without a proof counts as that. The textbook
-model is stopped at its own limit, which is in the table, and then counts as that limit. Below
-`--limit 30`, each ratio is therefore a lower bound. The benchmark fails if the two sides' bounds
-and answers contradict each other.
+Each side has 30 seconds for a function, and a run without a proof counts as that. `--limit` stops
+the textbook model sooner, which makes each ratio a lower bound. The benchmark fails if the two
+sides' bounds and answers contradict each other.
 """
 
 from collections.abc import Iterator
@@ -26,6 +25,7 @@ import minspill
 from benchmarks.harness import geometric_mean, need_tool, table, timed
 from benchmarks.riscv import stb_set
 from benchmarks.riscv.textbook_model import TextbookModel
+from minspill.collector import rare_collections
 from minspill.frontends.mir import TARGET
 from minspill.ir.program.function import Function
 from minspill.ir.program.prepare import prepare
@@ -50,7 +50,7 @@ class Race(NamedTuple):
         return self.textbook_seconds / self.seconds
 
 
-def run(limit: float = 3.0) -> str:
+def run(limit: float = 30.0) -> str:
     need_tool("llc-22")
     with TemporaryDirectory() as scratch:
         files = stb_set.machine_ir(Path(scratch))
@@ -105,6 +105,7 @@ def race(function: Function, limit: float) -> Race | None:
     )
 
 
+@rare_collections()  # as in minspill's own calls
 def _textbook(function: Function, budget: Budget) -> tuple[int | None, int]:
     """The cost of its best answer, and its lower bound."""
     try:

@@ -9,13 +9,10 @@ from typing import Any, NoReturn
 
 import click
 
+from minspill.collector import rare_collections
 from minspill.exit_code import ExitCode, one_line
 from minspill.ir.errors import InputError
 from minspill.terminal.text import plain
-
-# Problems and models are millions of small objects with hardly a cycle among them.
-_GC_THRESHOLDS = (200_000, 20, 100)
-
 
 # Each is a module in minspill.commands. It is summarised here so that `--help` imports none.
 COMMANDS = {
@@ -79,8 +76,8 @@ def cli() -> None:
     """
 
 
+@rare_collections()
 def main() -> None:
-    gc.set_threshold(*_GC_THRESHOLDS)
     # OR-Tools loads NumPy, whose BLAS would start a busy thread for each core, and is never used.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     for stream in (sys.stdout, sys.stderr):

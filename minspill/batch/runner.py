@@ -13,6 +13,7 @@ from minspill import inputs
 from minspill.batch import tasks
 from minspill.batch.tasks import Listener, Origin, Reading, Request, Task, Verb
 from minspill.batch.workers import Job, Workers
+from minspill.collector import rare_collections
 from minspill.ir.errors import InputError, Location
 from minspill.results import Failure, R, Report, Result
 
@@ -54,6 +55,7 @@ class Batch(Generic[R]):
             self._journal = Journal(Path(control.resume))
         self.only_origin: Origin | None = None  # kept when there is a single request
 
+    @rare_collections()
     def run(self) -> Report[R]:
         try:
             if self._control.cluster is not None:

@@ -1,3 +1,4 @@
+import gc
 from dataclasses import fields
 from pathlib import Path
 
@@ -47,3 +48,9 @@ def test_an_interruption_marks_what_was_not_started():
 def test_the_names_that_are_repeated_for_type_checkers_agree():
     assert set(api.Keywords.__annotations__) == {field.name for field in fields(minspill.Options)}
     assert all(getattr(minspill, name) for name in minspill.__all__)
+
+
+def test_the_collector_is_left_as_it_was():
+    before = gc.get_threshold()
+    minspill.solve(Path(__file__).parents[2] / "examples/demo.spill")
+    assert gc.get_threshold() == before

@@ -2,7 +2,8 @@
 
 The kernels are those of tests/qpu/corpus, which were written for this project and chosen for
 register pressure. Each is solved with the default options, and with `--qpus` set to the
-work-group size that it requires. Nothing ran on a Raspberry Pi.
+work-group size that it requires. Nothing ran on a Raspberry Pi. The time limit is by the clock,
+so a busy machine proves fewer of the kernels that take over 20 seconds.
 
 VC4C's figures are from tests/qpu/corpus/vc4c.csv. They were recorded earlier on another x86-64
 machine, and VC4C is not deterministic, so each is one sample. Times are CPU seconds of allocating

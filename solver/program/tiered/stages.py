@@ -14,7 +14,7 @@ from minspill.solver.program.record import NoSolution, Record
 from minspill.solver.program.tiered.quick import quick_choices
 from minspill.solver.program.tiered.timing import retime
 
-_RELAXATION_SHARE = 0.6  # of the time; the rest is for a better allocation, should it leave a gap
+_RELAXATION_SHARE = 0.8  # of the time; the rest is for a better allocation, should it leave a gap
 _SEARCH_SHARE = 0.9  # so that some time is left to name the registers
 
 

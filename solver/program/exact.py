@@ -7,16 +7,16 @@ from typing import NamedTuple
 
 from minspill.ir.program.allocation import Allocation
 from minspill.ir.program.cost import objective_value
-from minspill.models.program.direct import Direct, size_estimate
-from minspill.models.program.direct_layout import layout_of, reconfigured
+from minspill.models.program.direct.layout import layout_of, reconfigured
+from minspill.models.program.direct.model import Direct, size_estimate
 from minspill.models.program.flow import Flow
 from minspill.models.program.plan import Plan
 from minspill.models.program.residency import Objective
 from minspill.models.program.terms import value_of
 from minspill.solver import cpsat
 from minspill.solver.budget import Budget
-from minspill.solver.program.assign import assign, finish
-from minspill.solver.program.bridge import Unrealisable
+from minspill.solver.program.naming.assign import assign, finish
+from minspill.solver.program.naming.bridge import Unrealisable
 
 _MOST_RETRIES = 50
 _LARGEST_CONFINED = 600_000  # variables

@@ -15,9 +15,9 @@ from minspill.models.program.residency import Residency
 from minspill.models.program.terms import value_of
 from minspill.solver import cpsat
 from minspill.solver.budget import Budget
-from minspill.solver.program.assign import finish
-from minspill.solver.program.bridge import Unrealisable
-from minspill.solver.program.slots import numbered_slots
+from minspill.solver.program.naming.assign import finish
+from minspill.solver.program.naming.bridge import Unrealisable
+from minspill.solver.program.naming.slots import numbered_slots
 
 _REDRAWS = 3
 _NAMING = "linearization_level: 0 optimize_with_core: true max_deterministic_time: 0.2"

@@ -13,7 +13,7 @@ from minspill.ir.program.tiers import uses_last_resort, without_last_resort
 from minspill.models.certificate import Certificate, certified_bound
 from minspill.models.linear import Model
 from minspill.models.program.counting import is_overfull
-from minspill.models.program.direct import Direct
+from minspill.models.program.direct.model import Direct
 from minspill.models.program.flow import Flow
 from minspill.models.program.residency import Residency
 from minspill.models.program.tiered.model import Tiered

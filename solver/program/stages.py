@@ -9,7 +9,7 @@ from minspill.ir.program.cost import Item, charges, spilled_values
 from minspill.ir.program.function import Function
 from minspill.ir.program.tiers import last_resorts, uses_last_resort, without_last_resort
 from minspill.models.program.counting import is_overfull
-from minspill.models.program.direct import Direct, size_estimate
+from minspill.models.program.direct.model import Direct, size_estimate
 from minspill.models.program.flow import Flow
 from minspill.models.program.homes import applies as has_homes_model
 from minspill.models.program.residency import Objective

@@ -14,8 +14,8 @@ from minspill.models.program import homes
 from minspill.models.program.flow import Flow
 from minspill.solver import cpsat
 from minspill.solver.budget import Budget
-from minspill.solver.program.housing import housed
 from minspill.solver.program.kind import KIND
+from minspill.solver.program.naming.housing import housed
 from tests.program.agreement import searched
 from tests.program.exhaustive import TooLarge
 from tests.program.generator import generate, random_features

@@ -14,9 +14,9 @@ from minspill.models.program.flow import Flow
 from minspill.models.program.plan import Plan
 from minspill.solver.budget import Budget
 from minspill.solver.program import stages
-from minspill.solver.program.assign import assign
-from minspill.solver.program.bridge import Unrealisable
 from minspill.solver.program.eviction import quick_plan
+from minspill.solver.program.naming.assign import assign
+from minspill.solver.program.naming.bridge import Unrealisable
 
 
 def fits(function: Function, budget: Budget) -> bool | None:

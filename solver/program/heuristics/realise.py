@@ -14,10 +14,10 @@ from minspill.models.program.flow import Flow, Strand
 from minspill.models.program.plan import Plan, Range
 from minspill.models.program.pressure import merged
 from minspill.solver.budget import Budget, OutOfTime
-from minspill.solver.program.assign import assign
-from minspill.solver.program.bridge import Unrealisable
 from minspill.solver.program.eviction import with_stores
 from minspill.solver.program.exact import name_registers
+from minspill.solver.program.naming.assign import assign
+from minspill.solver.program.naming.bridge import Unrealisable
 
 
 def machines(function: Function) -> list[Function]:

@@ -7,10 +7,10 @@ from minspill.ir.program.allocation import Slot
 from minspill.models.program.flow import Flow, Home, Ref
 from minspill.models.program.layout import OwnSlots
 from minspill.models.program.plan import Plan
-from minspill.solver.program.bridge import Unrealisable
-from minspill.solver.program.colouring import Colourer
-from minspill.solver.program.masks import Span
-from minspill.solver.program.spans import Wishes, is_after_gap
+from minspill.solver.program.naming.bridge import Unrealisable
+from minspill.solver.program.naming.colouring import Colourer
+from minspill.solver.program.naming.masks import Span
+from minspill.solver.program.naming.spans import Wishes, is_after_gap
 
 Saved = list[tuple[Span, Home]]
 

@@ -12,11 +12,11 @@ from operator import or_
 from typing import NamedTuple
 
 from minspill.models.graph.instance import lowest, members_of
-from minspill.solver.program.bridge import Unrealisable
-from minspill.solver.program.masks import Span
-from minspill.solver.program.outlook import MOVE, NEGLIGIBLE, WAIT, add, parts
-from minspill.solver.program.runs import Claim, Run
-from minspill.solver.program.spans import Stay
+from minspill.solver.program.naming.bridge import Unrealisable
+from minspill.solver.program.naming.masks import Span
+from minspill.solver.program.naming.outlook import MOVE, NEGLIGIBLE, WAIT, add, parts
+from minspill.solver.program.naming.runs import Claim, Run
+from minspill.solver.program.naming.spans import Stay
 
 _MOST_TRIES = 3_000
 _TRIES_TO_IMPROVE = 30

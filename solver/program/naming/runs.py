@@ -5,9 +5,9 @@ from functools import reduce
 from operator import and_
 
 from minspill.models.program.flow import Home, Ref
-from minspill.solver.program.masks import Span
-from minspill.solver.program.outlook import Outlook, Prices, add, parts
-from minspill.solver.program.spans import Stay
+from minspill.solver.program.naming.masks import Span
+from minspill.solver.program.naming.outlook import Outlook, Prices, add, parts
+from minspill.solver.program.naming.spans import Stay
 
 
 @dataclass(eq=False, slots=True)

@@ -2,8 +2,8 @@
 
 from minspill.ir.program.allocation import Gap
 from minspill.ir.program.states import load_price, store_price
-from minspill.models.program.direct_order import Code, OrderRows, contested_slots
-from minspill.models.program.direct_places import Cell, Holding, Places
+from minspill.models.program.direct.order import Code, OrderRows, contested_slots
+from minspill.models.program.direct.places import Cell, Holding, Places
 from minspill.models.program.flow import Strand
 from minspill.models.program.terms import ONE, ZERO, Term
 

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from minspill.ir.program.allocation import Gap, Place, Slot
-from minspill.models.program.direct import Direct
-from minspill.models.program.direct_places import Cell, Holding, Holdings
+from minspill.models.program.direct.model import Direct
+from minspill.models.program.direct.places import Cell, Holding, Holdings
 from minspill.models.program.layout import Layout, OwnSlots, Snapshot
 from minspill.models.program.terms import value_of
 

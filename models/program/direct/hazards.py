@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
-from minspill.models.program.direct_places import Holding
+from minspill.models.program.direct.places import Holding
 from minspill.models.program.flow import Flow, Ref
 from minspill.models.program.terms import ONE, ZERO, Rows
 

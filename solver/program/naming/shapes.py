@@ -10,8 +10,8 @@ from minspill.models.program.flow import Flow, Ref, Strand
 from minspill.models.program.layout import Layout
 from minspill.models.program.plan import Plan
 from minspill.models.program.pressure import loses_shape
-from minspill.solver.program.bridge import Unrealisable
-from minspill.solver.program.masks import Span
+from minspill.solver.program.naming.bridge import Unrealisable
+from minspill.solver.program.naming.masks import Span
 
 T = TypeVar("T")
 Shapes = dict[str, str]  # by register

@@ -7,11 +7,11 @@ function; the `direct_*` modules state the rules.
 
 from collections.abc import Callable
 
-from minspill.models.program.direct_gaps import GapRows
-from minspill.models.program.direct_hazards import hazard_rows
-from minspill.models.program.direct_operands import OperandRows
-from minspill.models.program.direct_places import Holding, Holdings, Places
-from minspill.models.program.direct_stations import Shapes, StationRows
+from minspill.models.program.direct.gaps import GapRows
+from minspill.models.program.direct.hazards import hazard_rows
+from minspill.models.program.direct.operands import OperandRows
+from minspill.models.program.direct.places import Holding, Holdings, Places
+from minspill.models.program.direct.stations import Shapes, StationRows
 from minspill.models.program.flow import Crossing, Flow, Ref, Strand, Stretch
 from minspill.models.program.plan import Plan
 from minspill.models.program.pressure import destroyed_units, loses_shape

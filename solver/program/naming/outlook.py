@@ -7,9 +7,9 @@ from itertools import islice
 from operator import or_
 
 from minspill.models.program.flow import Ref
-from minspill.solver.program.masks import Masks, Span
-from minspill.solver.program.sides import Sides
-from minspill.solver.program.spans import Stay, Wishes
+from minspill.solver.program.naming.masks import Masks, Span
+from minspill.solver.program.naming.sides import Sides
+from minspill.solver.program.naming.spans import Stay, Wishes
 
 Prices = dict[int, float]  # a register pays the price of every mask that it is in
 

@@ -8,16 +8,16 @@ from minspill.ir.program.allocation import Allocation, Place
 from minspill.models.program.flow import Flow, Ref
 from minspill.models.program.layout import Layout, OwnSlots, Snapshot
 from minspill.models.program.plan import Plan
-from minspill.solver.program import shapes
-from minspill.solver.program.bridge import Unrealisable, allocation_of
-from minspill.solver.program.colouring import Colourer
-from minspill.solver.program.masks import Masks, Span
-from minspill.solver.program.outlook import Outlook
-from minspill.solver.program.sides import Sides
-from minspill.solver.program.slots import numbered_slots
-from minspill.solver.program.spans import Wishes, register_wishes
-from minspill.solver.program.waits import with_waits
-from minspill.solver.program.walk import walk
+from minspill.solver.program.naming import shapes
+from minspill.solver.program.naming.bridge import Unrealisable, allocation_of
+from minspill.solver.program.naming.colouring import Colourer
+from minspill.solver.program.naming.masks import Masks, Span
+from minspill.solver.program.naming.outlook import Outlook
+from minspill.solver.program.naming.sides import Sides
+from minspill.solver.program.naming.slots import numbered_slots
+from minspill.solver.program.naming.spans import Wishes, register_wishes
+from minspill.solver.program.naming.waits import with_waits
+from minspill.solver.program.naming.walk import walk
 
 K = TypeVar("K", bound=Hashable)
 V = TypeVar("V")

@@ -5,8 +5,8 @@ from itertools import pairwise
 
 from minspill.models.program.flow import Crossing, Flow, Ref, Strand
 from minspill.models.program.plan import Plan, Range
-from minspill.solver.program.bridge import Unrealisable
-from minspill.solver.program.masks import Masks, Span
+from minspill.solver.program.naming.bridge import Unrealisable
+from minspill.solver.program.naming.masks import Masks, Span
 
 
 @dataclass(eq=False, slots=True)

@@ -8,7 +8,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 
 from minspill.ir.program.allocation import Gap
-from minspill.models.program.direct_places import Cell, Holding, Places
+from minspill.models.program.direct.places import Cell, Holding, Places
 from minspill.models.program.flow import Strand
 from minspill.models.program.pressure import Bank, banks
 from minspill.models.program.terms import ONE, ZERO, Term

@@ -12,12 +12,12 @@ from minspill.models.graph.instance import members_of
 from minspill.models.program.flow import Crossing, Home, Strand, Stretch
 from minspill.models.program.plan import Plan, Range
 from minspill.models.program.pressure import merged
-from minspill.solver.program.bridge import Unrealisable
-from minspill.solver.program.masks import Masks, Span
-from minspill.solver.program.outlook import Outlook
-from minspill.solver.program.rearrangement import RegisterFile, rearrange
-from minspill.solver.program.runs import Claim, Run
-from minspill.solver.program.spans import Stay, Wishes
+from minspill.solver.program.naming.bridge import Unrealisable
+from minspill.solver.program.naming.masks import Masks, Span
+from minspill.solver.program.naming.outlook import Outlook
+from minspill.solver.program.naming.rearrangement import RegisterFile, rearrange
+from minspill.solver.program.naming.runs import Claim, Run
+from minspill.solver.program.naming.spans import Stay, Wishes
 
 
 def walk(masks: Masks, wishes: Wishes, outlook: Outlook, plan: Plan) -> tuple[list[Span], Plan]:

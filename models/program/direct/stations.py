@@ -3,7 +3,7 @@
 from collections.abc import Hashable
 
 from minspill.ir.program.allocation import Gap
-from minspill.models.program.direct_places import Holdings, Places
+from minspill.models.program.direct.places import Holdings, Places
 from minspill.models.program.terms import ONE, ZERO, Term
 
 Shapes = dict[tuple[str, str], Term]  # by (register, shape)

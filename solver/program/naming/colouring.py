@@ -8,9 +8,9 @@ from operator import or_
 
 from minspill.models.graph.instance import members_of
 from minspill.models.program.flow import Flow
-from minspill.solver.program.housing import housed
-from minspill.solver.program.masks import Span
-from minspill.solver.program.spans import Wishes
+from minspill.solver.program.naming.housing import housed
+from minspill.solver.program.naming.masks import Span
+from minspill.solver.program.naming.spans import Wishes
 
 
 @dataclass(eq=False, slots=True)

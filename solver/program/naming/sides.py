@@ -7,9 +7,9 @@ are not slow. The rest are shared among the ports so that few instructions need 
 from collections import Counter, defaultdict, deque
 from itertools import combinations
 
-from minspill.solver.program.colouring import Bundle, bundles
-from minspill.solver.program.masks import Masks, Span
-from minspill.solver.program.spans import Stay, Wishes
+from minspill.solver.program.naming.colouring import Bundle, bundles
+from minspill.solver.program.naming.masks import Masks, Span
+from minspill.solver.program.naming.spans import Stay, Wishes
 
 _LONGEST_QUICK = 200  # stations
 _ROUNDS = 3

@@ -1,7 +1,7 @@
 """The exact model's rows for an instruction: where its operands may be, alone and together."""
 
 from minspill.ir.program.function import Access
-from minspill.models.program.direct_places import Holding, Places
+from minspill.models.program.direct.places import Holding, Places
 from minspill.models.program.flow import Ref, Strand
 from minspill.models.program.terms import ONE, ZERO, Term
 

@@ -1,0 +1,1 @@
+"""The exact model, with a module for each family of rows."""

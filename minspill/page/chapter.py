@@ -120,11 +120,14 @@ def _source_rows(subject: Subject) -> Iterator[Markup]:
 def _notes(result: Result) -> Markup | None:
     if not result.notes:
         return None
-    rows = (
+    header = ["where", "what"]
+    rows = [
         [f"{PurePath(at.file).name}:{at.line}" if at and at.line else "", note.text]
         for note in result.notes[:_MOST_NOTES]
         for at in [note.location]
-    )
+    ]
+    if not any(where for where, _ in rows):
+        header, rows = header[1:], [row[1:] for row in rows]
     rest = len(result.notes) - _MOST_NOTES
     more = tag("p.remark", f"And {rest:,} more; solve -v lists them.") if rest > 0 else None
-    return card("What is paid for", tag("div.scroll", table(["where", "what"], rows)), more)
+    return card("What is paid for", tag("div.scroll", table(header, rows)), more)

@@ -22,7 +22,6 @@ class TargetOption:
     kind: Literal["flag", "int", "text", "list"]
     help: str
     short: str | None = None
-    names_program: bool = False  # so `check` never takes it from a result file
 
 
 @dataclass(frozen=True)

@@ -2,9 +2,10 @@
 
 import re
 
-from minspill.frontends.amx.flow import Flow, reachable
+from minspill.frontends.amx.flow import Flow
 from minspill.frontends.amx.intrinsics import LOADS, STORE
 from minspill.frontends.amx.syntax import Module, Statement, value_of
+from minspill.ir.walks import reachable
 
 Objects = frozenset[str]  # allocas, globals and parameters that a pointer may be based on
 ANYTHING = "?"

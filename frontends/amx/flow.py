@@ -1,26 +1,8 @@
 """The control-flow graph of an LLVM function."""
 
-from collections.abc import Callable, Iterable
-from typing import TypeVar
-
 from minspill.frontends.amx.syntax import BasicBlock, Definition, Statement
 from minspill.ir.errors import InputError
-from minspill.ir.program.function import Block, Edge, Function
-from minspill.ir.program.machine import Machine
-
-Node = TypeVar("Node")
-
-
-def reachable(starts: Iterable[Node], step: Callable[[Node], Iterable[Node]]) -> list[Node]:
-    """The starts and all that follows from them, in order of discovery."""
-    seen = dict.fromkeys(starts)
-    found = list(seen)
-    for node in found:
-        for following in step(node):
-            if following not in seen:
-                seen[following] = None
-                found.append(following)
-    return found
+from minspill.ir.walks import reachable, reverse_postorder
 
 
 class Flow:
@@ -36,7 +18,8 @@ class Flow:
         self.successors = {
             label: list(dict.fromkeys(block.terminator.targets)) for label, block in named.items()
         }
-        self.blocks = {label: named[label] for label in self._reverse_postorder()}
+        order = reverse_postorder(definition.blocks[0].label, self.successors.__getitem__)
+        self.blocks = {label: named[label] for label in order}
         self.predecessors: dict[str, list[str]] = {label: [] for label in self.blocks}
         for label in self.blocks:
             for target in self.successors[label]:
@@ -66,11 +49,6 @@ class Flow:
         """The blocks of the natural loop with this header; empty if it heads none."""
         latches = [each for each in self.predecessors[header] if self.dominates(header, each)]
         return set(reachable(latches, lambda b: () if b == header else self.predecessors[b]))
-
-    def _reverse_postorder(self) -> list[str]:
-        blocks = (Block(b, edges=tuple(map(Edge, after))) for b, after in self.successors.items())
-        outline = Function("", Machine("", (), ()), (), tuple(blocks))
-        return [block.name for block in outline.reverse_postorder()]
 
     def _find_dominators(self) -> dict[str, int]:
         entry, *others = self.blocks

@@ -10,7 +10,6 @@ import time
 from collections import Counter
 from dataclasses import dataclass, field
 
-from minspill.frontends.amx.flow import reachable
 from minspill.frontends.amx.intrinsics import LOADS, STORE
 from minspill.frontends.amx.lower import Lowered
 from minspill.frontends.amx.syntax import Definition, Module, renamed
@@ -18,6 +17,7 @@ from minspill.frontends.target import Incumbent
 from minspill.frontends.tools import find_tool, run_tool
 from minspill.ir.options import Options
 from minspill.ir.program.function import Function
+from minspill.ir.walks import reachable
 
 _LEVELS = {"llvm-greedy": "-O2", "llvm-fast": "-O0"}
 _FEATURES = "+amx-tile,+amx-int8,+amx-bf16,+amx-fp16,+amx-complex"
@@ -127,14 +127,13 @@ def _machine_blocks(mir: str, definition: Definition) -> dict[str, _MachineBlock
 def _reject_faults(blocks: dict[str, _MachineBlock]) -> None:
     """Two faults that llc makes silently and that show without running the code."""
 
-    def while_unconfigured(number: str) -> list[str]:
-        for kind, _ in blocks[number].code:
-            if kind in ("configuration", "call"):
-                return []
-            raise _Failed(f"its code can reach a tile {kind} with no configuration, and fault")
-        return blocks[number].successors
+    def through_empty(number: str) -> list[str]:
+        return [] if blocks[number].code else blocks[number].successors
 
-    reachable([next(iter(blocks))], while_unconfigured)
+    for number in reachable([next(iter(blocks))], through_empty):
+        for kind, _ in blocks[number].code[:1]:
+            if kind not in ("configuration", "call"):
+                raise _Failed(f"its code can reach a tile {kind} with no configuration, and fault")
     for block in blocks.values():
         for kind, line in block.code:
             if kind == "dot product" and len(set(re.findall(r"\$tmm\d", line))) < 3:

@@ -3,11 +3,12 @@
 import re
 
 from minspill.frontends.amx.effects import Effects
-from minspill.frontends.amx.flow import Flow, reachable
+from minspill.frontends.amx.flow import Flow
 from minspill.frontends.amx.intrinsics import DOTS, ZERO, Cast, Operation, recognize
 from minspill.frontends.amx.shapes import WHOLE, Extent, Shape, Tracer
 from minspill.frontends.amx.syntax import Statement, integer, value_of
 from minspill.ir.errors import InputError, Location
+from minspill.ir.walks import reachable
 
 BLANK = ("zeroinitializer", "undef", "poison")  # constants that fit any shape
 
@@ -190,7 +191,7 @@ class Tiles:
             escapes = escapes or not self.flow.successors[label]
             return self.flow.successors[label]
 
-        reachable([label], onward)
+        list(reachable([label], onward))
         return not escapes
 
     def _undo_specialisation(self) -> None:

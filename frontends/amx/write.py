@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 from minspill.frontends.amx import lower
 from minspill.frontends.amx.emit import Emitter, Preamble
-from minspill.frontends.amx.flow import reachable
 from minspill.frontends.amx.lower import Lowered, Step
 from minspill.frontends.amx.syntax import BasicBlock, Module, Statement, renamed, split
 from minspill.ir.errors import InternalError
@@ -20,6 +19,7 @@ from minspill.ir.program.allocation import (
     Slot,
     Store,
 )
+from minspill.ir.walks import reachable
 
 _TILE_TYPE = re.compile(r"(?:x86_amx|<\d+ x \w+>) poison")
 

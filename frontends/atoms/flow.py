@@ -12,6 +12,7 @@ from typing import Literal, NamedTuple
 from minspill.frontends.atoms.program import Atom, Flow, Operand, Program, Storage, Word
 from minspill.frontends.atoms.registers import CALLER_SAVED, NEXT_ATOM, RETURN_ADDRESS
 from minspill.ir.errors import InputError
+from minspill.ir.walks import reachable
 
 CALLEE = "the callee"
 _DESTROYED = tuple(Operand(Storage.FIXED, register, CALLEE) for register in CALLER_SAVED)
@@ -117,10 +118,9 @@ def steps_of(atom: Atom, program: Program) -> list[Step]:
 
 def onward(starts: Sequence[Step], stop: str | None = None) -> Iterator[Step]:
     """These steps and those after them, nearest first, going past no write of the cell `stop`."""
-    queue, seen = list(starts), set(starts)
-    for step in queue:
-        yield step
-        if step.loads or all(operand.cell != stop for operand in step.writes):
-            fresh = [after for after in step.successors if after not in seen]
-            seen.update(fresh)
-            queue += fresh
+
+    def following(step: Step) -> Sequence[Step]:
+        goes_on = step.loads or all(operand.cell != stop for operand in step.writes)
+        return step.successors if goes_on else ()
+
+    return reachable(starts, following)

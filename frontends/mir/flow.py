@@ -8,6 +8,7 @@ from minspill.frontends.mir import opcodes
 from minspill.frontends.mir.statement import Statement
 from minspill.frontends.mir.syntax import MirBlock, MirFunction, referenced_blocks
 from minspill.ir.errors import InputError, Location
+from minspill.ir.walks import reachable
 
 
 class Flow:
@@ -21,7 +22,8 @@ class Flow:
                 if name not in self.named:
                     location = Location(function.start.file, block.line)
                     raise InputError(location, f"there is no block {name}")
-        self.reachable = self._reachable(blocks)
+        reached = set(reachable([blocks[0].name], self.successors.__getitem__))
+        self.reachable = [block for block in blocks if block.name in reached]
         self.entries = Counter(name for b in self.reachable for name in self.successors[b.name])
         self.tables = [set(referenced_blocks(table)) for table in function.items("jumpTable")]
         self.indirect = [
@@ -73,15 +75,6 @@ class Flow:
             return block.successors
         names = [name for each in block.statements for name in branch_targets(each)]
         return dict.fromkeys(filter(None, [*names, self.falls_into(block)]))
-
-    def _reachable(self, blocks: list[MirBlock]) -> list[MirBlock]:
-        seen = set()
-        stack = [blocks[0].name]
-        while stack:
-            if (name := stack.pop()) not in seen:
-                seen.add(name)
-                stack += self.successors[name]
-        return [block for block in blocks if block.name in seen]
 
 
 def branch_targets(statement: Statement) -> list[str]:

@@ -6,6 +6,7 @@ from functools import cached_property
 
 from minspill.ir.errors import Location, location_field
 from minspill.ir.program.machine import Machine
+from minspill.ir.walks import reverse_postorder
 
 
 @dataclass(frozen=True, slots=True)
@@ -161,17 +162,6 @@ class Function:
 
     def reverse_postorder(self) -> list[Block]:
         """The reachable blocks, each before its successors except along back edges."""
-        order = []
-        seen = {self.blocks[0].name}
-        stack = [(self.blocks[0], reversed(self.blocks[0].edges))]
-        while stack:
-            block, edges = stack[-1]
-            following = next((edge.target for edge in edges if edge.target not in seen), None)
-            if following is None:
-                order.append(block)
-                stack.pop()
-            else:
-                seen.add(following)
-                successor = self.block_named[following]
-                stack.append((successor, reversed(successor.edges)))
-        return order[::-1]
+        named = self.block_named
+        order = reverse_postorder(self.blocks[0].name, lambda b: [e.target for e in named[b].edges])
+        return [named[name] for name in order]

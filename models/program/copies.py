@@ -1,5 +1,6 @@
 """How many registers the residency model lets hold one content at once."""
 
+from minspill.ir.walks import reachable
 from minspill.models.program.flow import Flow, Strand
 from minspill.models.program.pressure import needs
 
@@ -19,12 +20,8 @@ def counted_copies(flow: Flow) -> dict[Strand, int]:
     counted = dict.fromkeys(wanted, 1)
     for strand in flow.strands:
         extra = 0 if strand.register_class.moves else wanted[strand] + _for_reads(flow, strand)
-        earlier, stack = {strand}, [strand] if extra else []
-        while stack:
-            each = stack.pop()
+        for each in reachable([strand], sources.__getitem__) if extra else ():
             counted[each] = max(1, min(counted[each] + extra, len(each.register_class.registers)))
-            stack += [source for source in dict.fromkeys(sources[each]) if source not in earlier]
-            earlier.update(sources[each])
     return counted
 
 

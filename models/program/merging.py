@@ -5,6 +5,7 @@ Between their pieces, loads depend only on `resident` and stores only on `saved`
 merged and priced apart. The other arcs are left in `general_arcs`.
 """
 
+from minspill.ir.walks import reachable
 from minspill.models.program.contraction import Contraction
 from minspill.models.program.flow import Home, Strand
 from minspill.models.program.pieces import Arc, Cutting, Piece
@@ -86,14 +87,8 @@ class Merger:
         for arc in self.general_arcs:
             for target in arc.targets:
                 sources.setdefault(self.number[target], []).append(self.number[arc.source])
-        stack = [number for number in self.leaders if self.uses_memory(self.pieces[number])]
-        needy = set(stack)
-        while stack:
-            number = stack.pop()
-            for earlier in (*self.graph.incoming[number], *sources.get(number, ())):
-                if earlier not in needy:
-                    needy.add(earlier)
-                    stack.append(earlier)
+        users = (number for number in self.leaders if self.uses_memory(self.pieces[number]))
+        needy = set(reachable(users, lambda n: (*self.graph.incoming[n], *sources.get(n, ()))))
         # An unsplittable value that lives in a slot anywhere lives there everywhere.
         values = (self.pieces[number].strand.value for number in needy)
         whole = {value.name for value in values if not value.splittable}

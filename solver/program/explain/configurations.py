@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from minspill.ir.errors import Location
 from minspill.ir.program.cost import location_of
+from minspill.ir.walks import reachable
 from minspill.models.program.capacity import Load, add_resident
 from minspill.models.program.flow import Flow
 from minspill.solver.kind import Conflict, Explanation, Note
@@ -69,9 +70,4 @@ def _regions(flow: Flow) -> Iterator[list[int]]:
     for crossing in flow.crossings:
         following[2 * crossing.source.exit + 1].append(2 * crossing.target.entry)
     for start in (0, *(station + 1 for station in sorted(losses))):
-        reached, stack = {start}, [start]
-        while stack:
-            new = set(following[stack.pop()]) - reached
-            reached |= new
-            stack += new
-        yield sorted(reached)
+        yield sorted(reachable([start], following.__getitem__))

@@ -5,6 +5,7 @@ from itertools import islice
 
 from minspill.ir.program.function import Function
 from minspill.ir.program.liveness import passed_on
+from minspill.ir.walks import reachable
 from minspill.solver.kind import Note
 
 _ByBlock = dict[str, list[tuple[int, Note]]]  # ascending positions; a parameter's is -1
@@ -58,21 +59,16 @@ class References:
         yield from (
             note for at, note in writes.get(block, ()) if at == position and len(writes) == 1
         )
-        for other in _reachable(self._predecessors, block):
+        for other in _beyond(self._predecessors, block):
             yield from (note for _, note in reversed(writes.get(other, ())))
 
     def _later_reads(self, name: str, block: str, position: int) -> Iterator[Note]:
         reads = self._reads[name]
         yield from (note for at, note in reads.get(block, ()) if at >= position)
-        for other in _reachable(self._successors, block):
+        for other in _beyond(self._successors, block):
             yield from (note for _, note in reads.get(other, ()))
 
 
-def _reachable(adjacent: dict[str, list[str]], start: str) -> Iterator[str]:
+def _beyond(adjacent: dict[str, list[str]], start: str) -> Iterator[str]:
     """Nearest first; the start itself only if a cycle leads back to it."""
-    queue, seen = list(adjacent[start]), set()
-    for block in queue:
-        if block not in seen:
-            seen.add(block)
-            yield block
-            queue += adjacent[block]
+    return reachable(adjacent[start], adjacent.__getitem__)

@@ -7,6 +7,7 @@ from itertools import takewhile
 
 from minspill.ir.program.function import Access, Block, Function, InMemory, Instruction, Operand
 from minspill.ir.program.liveness import liveness, passed_on
+from minspill.ir.walks import reachable
 
 _STAND_IN = "(arguments)"  # for what is left of a block's parameters, or of an edge's arguments
 
@@ -64,14 +65,7 @@ def with_origins(function: Function, names: set[str]) -> set[str]:
         for edge in block.edges:
             for parameter, argument in passed_on(function, edge).items():
                 sources.setdefault(parameter, []).append(argument)
-    lineages = []
-    for name in names:
-        lineage, stack = {name}, [name]
-        while stack:
-            fresh = set(sources.get(stack.pop(), ())) - lineage
-            lineage |= fresh
-            stack += fresh
-        lineages.append(lineage)
+    lineages = [set(reachable([name], lambda each: sources.get(each, ()))) for name in names]
     heirs = Counter(name for lineage in lineages for name in lineage)
     telling = recomputable | {name for name, count in heirs.items() if count > 1}
     return names.union(*(lineage for lineage in lineages if lineage & telling))

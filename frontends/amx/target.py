@@ -6,7 +6,8 @@ from pathlib import Path
 
 from minspill.frontends.amx.llc import incumbents
 from minspill.frontends.amx.lower import Lowered, lower
-from minspill.frontends.amx.syntax import Module, parse
+from minspill.frontends.amx.parser import parse
+from minspill.frontends.amx.syntax import Module
 from minspill.frontends.amx.write import write_module
 from minspill.frontends.target import Incumbent, Refusal, Solved, Source, Target
 from minspill.ir.errors import InputError

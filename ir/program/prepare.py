@@ -8,6 +8,7 @@ from minspill.ir.program import frequencies
 from minspill.ir.program.function import Block, Function
 from minspill.ir.program.liveness import liveness
 from minspill.ir.program.machine import Machine, Tier
+from minspill.ir.program.profile import profiled
 from minspill.ir.program.slot_groups import with_slot_groups
 from minspill.ir.program.tiers import without_tiers
 from minspill.ir.program.validate import validate
@@ -35,7 +36,7 @@ def prepare(function: Function, options: Options) -> Function:
     if options.frequencies == "uniform":
         function = frequencies.uniform(function)
     elif options.frequencies != "estimate":
-        function = frequencies.profiled(function, Path(options.frequencies))
+        function = profiled(function, Path(options.frequencies))
     elif not function.blocks[0].frequency:
         function = frequencies.estimated(function)
     return with_slot_groups(function, live)

@@ -16,7 +16,7 @@ from minspill.models.program.terms import value_of
 from minspill.solver import cpsat
 from minspill.solver.budget import Budget
 from minspill.solver.program.naming.assign import finish
-from minspill.solver.program.naming.bridge import Unrealisable
+from minspill.solver.program.naming.errors import Unrealisable
 from minspill.solver.program.naming.slots import numbered_slots
 
 _REDRAWS = 3

@@ -17,7 +17,7 @@ from minspill.solver.budget import Budget
 from minspill.solver.kind import Outcome, Proof
 from minspill.solver.program.moves import with_fewer_moves
 from minspill.solver.program.naming.assign import assign
-from minspill.solver.program.naming.bridge import Unrealisable
+from minspill.solver.program.naming.errors import Unrealisable
 from minspill.solver.program.relaxation import CREDITS, credits_model
 
 

@@ -12,7 +12,8 @@ from itertools import count, zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
-from minspill.frontends.amx.syntax import parse, value_of
+from minspill.frontends.amx.parser import parse
+from minspill.frontends.amx.syntax import value_of
 
 CLANG, LLC = "clang-22", "llc-22"
 FEATURES = [f"-mamx-{name}" for name in ("tile", "int8", "bf16", "fp16", "complex")]

@@ -16,7 +16,7 @@ from minspill.models.program.plan import Plan
 from minspill.solver.budget import Budget
 from minspill.solver.kinds import kind_of
 from minspill.solver.program.naming.assign import assign
-from minspill.solver.program.naming.bridge import Unrealisable
+from minspill.solver.program.naming.errors import Unrealisable
 from minspill.solver.program.naming.waits import with_waits
 from tests.program.generator import generate, random_features
 from tests.program.texts import prepared_of

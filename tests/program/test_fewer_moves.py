@@ -16,7 +16,7 @@ from minspill.solver.budget import Budget
 from minspill.solver.program.eviction import quick_plan
 from minspill.solver.program.moves import with_fewer_moves
 from minspill.solver.program.naming.assign import assign
-from minspill.solver.program.naming.bridge import Unrealisable
+from minspill.solver.program.naming.errors import Unrealisable
 from tests.program.generator import generate, random_features
 from tests.program.texts import prepared_of
 

@@ -16,7 +16,7 @@ from minspill.solver.budget import Budget
 from minspill.solver.program import stages
 from minspill.solver.program.eviction import quick_plan
 from minspill.solver.program.naming.assign import assign
-from minspill.solver.program.naming.bridge import Unrealisable
+from minspill.solver.program.naming.errors import Unrealisable
 
 
 def fits(function: Function, budget: Budget) -> bool | None:

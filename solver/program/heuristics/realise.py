@@ -17,7 +17,7 @@ from minspill.solver.budget import Budget, OutOfTime
 from minspill.solver.program.eviction import with_stores
 from minspill.solver.program.exact import name_registers
 from minspill.solver.program.naming.assign import assign
-from minspill.solver.program.naming.bridge import Unrealisable
+from minspill.solver.program.naming.errors import Unrealisable
 
 
 def machines(function: Function) -> list[Function]:

@@ -9,8 +9,9 @@ from minspill.models.program.flow import Flow, Ref
 from minspill.models.program.layout import Layout, OwnSlots, Snapshot
 from minspill.models.program.plan import Plan
 from minspill.solver.program.naming import shapes
-from minspill.solver.program.naming.bridge import Unrealisable, allocation_of
+from minspill.solver.program.naming.bridge import allocation_of
 from minspill.solver.program.naming.colouring import Colourer
+from minspill.solver.program.naming.errors import Unrealisable
 from minspill.solver.program.naming.masks import Masks, Span
 from minspill.solver.program.naming.outlook import Outlook
 from minspill.solver.program.naming.sides import Sides

@@ -18,14 +18,7 @@ from minspill.ir.program.allocation import (
 )
 from minspill.models.program.flow import Flow, Home, Ref, Strand
 from minspill.models.program.layout import Layout, Snapshot
-
-
-class Unrealisable(Exception):
-    """This way of assigning registers has failed, which proves nothing."""
-
-    def __init__(self, gap: Gap | None = None) -> None:
-        super().__init__(gap)
-        self.gap = gap
+from minspill.solver.program.naming.errors import Unrealisable
 
 
 def allocation_of(flow: Flow, layout: Layout) -> Allocation:

@@ -12,7 +12,7 @@ from operator import or_
 from typing import NamedTuple
 
 from minspill.models.graph.instance import lowest, members_of
-from minspill.solver.program.naming.bridge import Unrealisable
+from minspill.solver.program.naming.errors import Unrealisable
 from minspill.solver.program.naming.masks import Span
 from minspill.solver.program.naming.outlook import MOVE, NEGLIGIBLE, WAIT, add, parts
 from minspill.solver.program.naming.runs import Claim, Run

@@ -10,7 +10,7 @@ from minspill.models.program.flow import Flow, Ref, Strand
 from minspill.models.program.layout import Layout
 from minspill.models.program.plan import Plan
 from minspill.models.program.pressure import loses_shape
-from minspill.solver.program.naming.bridge import Unrealisable
+from minspill.solver.program.naming.errors import Unrealisable
 from minspill.solver.program.naming.masks import Span
 
 T = TypeVar("T")

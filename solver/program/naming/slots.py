@@ -7,8 +7,8 @@ from minspill.ir.program.allocation import Slot
 from minspill.models.program.flow import Flow, Home, Ref
 from minspill.models.program.layout import OwnSlots
 from minspill.models.program.plan import Plan
-from minspill.solver.program.naming.bridge import Unrealisable
 from minspill.solver.program.naming.colouring import Colourer
+from minspill.solver.program.naming.errors import Unrealisable
 from minspill.solver.program.naming.masks import Span
 from minspill.solver.program.naming.spans import Wishes, is_after_gap
 

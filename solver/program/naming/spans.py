@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from minspill.models.program.flow import Crossing, Flow, Ref, Strand
 from minspill.models.program.plan import Plan, Range
-from minspill.solver.program.naming.bridge import Unrealisable
+from minspill.solver.program.naming.errors import Unrealisable
 from minspill.solver.program.naming.masks import Masks, Span
 
 

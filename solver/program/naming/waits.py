@@ -15,7 +15,7 @@ from minspill.ir.program.allocation import (
     Wait,
 )
 from minspill.ir.program.function import Block, Function
-from minspill.solver.program.naming.bridge import Unrealisable
+from minspill.solver.program.naming.errors import Unrealisable
 
 
 @dataclass(eq=False, slots=True)

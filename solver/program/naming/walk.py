@@ -12,7 +12,7 @@ from minspill.models.graph.instance import members_of
 from minspill.models.program.flow import Crossing, Home, Strand, Stretch
 from minspill.models.program.plan import Plan, Range
 from minspill.models.program.pressure import merged
-from minspill.solver.program.naming.bridge import Unrealisable
+from minspill.solver.program.naming.errors import Unrealisable
 from minspill.solver.program.naming.masks import Masks, Span
 from minspill.solver.program.naming.outlook import Outlook
 from minspill.solver.program.naming.rearrangement import RegisterFile, rearrange

@@ -70,7 +70,7 @@ class Incumbent:
 
 @dataclass(frozen=True)
 class Change:
-    """A changed problem that may fit. The face reports it only if solving it confirms that."""
+    """A changed problem that may fit. It is reported only if solving it confirms that."""
 
     action: str
     subjects: tuple[str, ...]

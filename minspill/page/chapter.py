@@ -42,7 +42,11 @@ def _figures(result: Result) -> Markup:
     spilled = len(result.spilled) or None
     figures = {"cost": result.cost, "lower bound": result.lower_bound, "spilled": spilled}
     figures |= {name.replace("_", " "): count for name, count in result.figures.items() if count}
-    tiles = (tag("div", tag("b", f"{n:,}"), name) for name, n in figures.items() if n is not None)
+    tiles = (
+        tag("div", tag("b", f"{n:,}"), name.removesuffix("s") if n == 1 else name)
+        for name, n in figures.items()
+        if n is not None
+    )
     sentence = certainty(result).replace("`", "")
     return joined(tag("div.figures", tiles), tag("p", f"{sentence[0].upper()}{sentence[1:]}."))
 

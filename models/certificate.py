@@ -5,12 +5,12 @@ ceil(c0 + y.b + sum_j min(d_j l_j, d_j u_j)), where d = c - A'y. Where that is t
 integer points are split into cases, each with narrower ranges and multipliers of its own.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from minspill.ir.errors import Rejected
-from minspill.models.linear import Model, label
+from minspill.models.linear import Model, Row, label
 
 DENOMINATOR = 2**20
 
@@ -57,15 +57,16 @@ def ranges_of(model: Model, path: Iterable[Branch]) -> dict[int, tuple[int, int]
     return ranges
 
 
-def certified_bound(
-    model: Model, multipliers: Mapping[str, int], cases: Sequence[Case] = ()
-) -> int:
-    """The bound that the multipliers prove. The model's tags must be unique."""
-    changed = {name for case in cases for name in case.changes}
-    rows = {label(row.tag): row for row in model.rows} if multipliers or changed else {}
-    if unknown := (multipliers.keys() | changed) - rows.keys():
+def _labelled(model: Model, names: Collection[str]) -> dict[str, Row]:
+    rows = {label(row.tag): row for row in model.rows} if names else {}
+    if unknown := set(names) - rows.keys():
         raise _bad(f"this problem's model has no row {min(unknown)}")
-    uppers = model.uppers
+    return rows
+
+
+def lagrangian(model: Model, multipliers: Mapping[str, int]) -> tuple[int, list[int]]:
+    """The multipliers' bound and each variable's reduced cost, both times `DENOMINATOR`."""
+    rows = _labelled(model, multipliers)
     reduced = [cost * DENOMINATOR for cost in model.costs]
     total = model.offset * DENOMINATOR
     for name, multiplier in multipliers.items():
@@ -74,7 +75,18 @@ def certified_bound(
         total += multiplier * bound
         for variable, coefficient in zip(variables, coefficients, strict=True):
             reduced[variable] -= multiplier * coefficient
-    total += sum(cost * upper for cost, upper in zip(reduced, uppers, strict=True) if cost < 0)
+    ends = zip(reduced, model.uppers, strict=True)
+    return total + sum(cost * upper for cost, upper in ends if cost < 0), reduced
+
+
+def certified_bound(
+    model: Model, multipliers: Mapping[str, int], cases: Sequence[Case] = ()
+) -> int:
+    """The bound that the multipliers prove. The model's tags must be unique."""
+    changed = {name for case in cases for name in case.changes}
+    rows = _labelled(model, changed)
+    total, reduced = lagrangian(model, multipliers)
+    uppers = model.uppers
 
     def gain(case: Case) -> int:
         ranges = ranges_of(model, case.path)

@@ -13,7 +13,7 @@ from itertools import count
 from minspill.models.certificate import Branch, Case, ranges_of, scaled
 from minspill.models.linear import Model, label
 from minspill.solver.budget import Budget, OutOfTime
-from minspill.solver.glop import Ray, Relaxed, Simplex
+from minspill.solver.glop import TOLERANCE, Ray, Relaxed, Simplex
 from minspill.solver.neighbourhood import repaired
 
 _MOST_SOLVES = 150
@@ -21,7 +21,6 @@ _FEWEST_SOLVES = 20
 _WORK = 1_000_000  # solves times variables; a count, unlike a time, gives repeatable answers
 _LARGE = 40_000  # variables, from which a solution is worth having before the tree finds one
 _CANDIDATES = 4  # variables whose two sides are both solved before one is chosen
-_TOLERANCE = 1e-6
 
 Path = tuple[Branch, ...]
 
@@ -58,7 +57,7 @@ def branch(simplex: Simplex, root: Relaxed, budget: Budget) -> Tree:
 
 
 def _floor(relaxed: Relaxed) -> int:
-    return math.ceil(relaxed.objective - _TOLERANCE - abs(relaxed.objective) * 1e-13)
+    return math.ceil(relaxed.objective - TOLERANCE - abs(relaxed.objective) * 1e-13)
 
 
 class _GaveUp(Exception):
@@ -118,7 +117,7 @@ class _Search:
                 math.inf if isinstance(child, Ray) else child.objective - relaxed.objective
                 for _, child in children
             ]
-            score = math.prod(max(gain, _TOLERANCE) for gain in gains)
+            score = math.prod(max(gain, TOLERANCE) for gain in gains)
             if best is None or score > best[0]:
                 best = (score, children)
             if self.tree.cost is not None and relaxed.objective + min(gains) > self.tree.cost - 1:
@@ -130,11 +129,9 @@ class _Search:
     def fractions(self, relaxed: Relaxed) -> dict[int, float]:
         urgency = self.model.urgency
         return {
-            variable: round(fraction, 6)
-            for variable, value in enumerate(relaxed.values)
-            if value
-            and _TOLERANCE < (fraction := value % 1) < 1 - _TOLERANCE
-            and urgency.get(variable, 0) >= 0
+            variable: round(relaxed.values[variable] % 1, 6)
+            for variable in relaxed.fractional
+            if urgency.get(variable, 0) >= 0
         }
 
     def urgent(self, relaxed: Relaxed) -> list[int]:

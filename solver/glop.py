@@ -11,6 +11,8 @@ from minspill.solver.budget import Budget, OutOfTime
 if TYPE_CHECKING:
     from ortools.math_opt.model_pb2 import ModelProto
 
+TOLERANCE = 1e-6
+
 Ranges = Mapping[int, tuple[int, int]]
 
 
@@ -18,6 +20,11 @@ class Relaxed(NamedTuple):
     values: list[float]
     duals: list[float]
     objective: float
+
+    @property
+    def fractional(self) -> list[int]:
+        values = enumerate(self.values)
+        return [variable for variable, x in values if x and TOLERANCE < x % 1 < 1 - TOLERANCE]
 
 
 class Ray(NamedTuple):

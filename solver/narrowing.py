@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from minspill.models.certificate import DENOMINATOR, ranges_of
+from minspill.models.certificate import DENOMINATOR, lagrangian, ranges_of
 from minspill.models.linear import Model, Row, label
 from minspill.solver import cpsat
 from minspill.solver.budget import Budget
@@ -30,13 +30,10 @@ def narrowed(model: Model, multipliers: Mapping[str, int], ranges: Ranges, most:
     A solution pays, above the duals' bound, for each row's slack and for each variable's distance
     from its cheaper end. The arithmetic is exact, so poor duals only narrow less.
     """
-    reduced = [cost * DENOMINATOR for cost in model.costs]
-    spare = (most - model.offset) * DENOMINATOR
+    bound, reduced = lagrangian(model, multipliers)
     priced = [(row, y) for row in model.rows if (y := multipliers.get(label(row.tag)))]
-    for row, multiplier in priced:
-        spare -= multiplier * row.bound
-        for variable, coefficient in zip(row.variables, row.coefficients, strict=True):
-            reduced[variable] -= multiplier * coefficient
+    spare = most * DENOMINATOR - bound
+    spare += sum(min(0, d * upper) for d, upper in zip(reduced, model.uppers, strict=True))
     ends = [ranges.get(variable, (0, upper)) for variable, upper in enumerate(model.uppers)]
     spare -= sum(min(d * low, d * high) for d, (low, high) in zip(reduced, ends, strict=True))
     rows = [

@@ -9,10 +9,14 @@ from minspill.models.certificate import Case, certified_bound, multipliers_from
 from minspill.models.linear import Model
 from minspill.solver import branching, cpsat
 from minspill.solver.budget import Budget, OutOfTime
-from minspill.solver.glop import Ray, Simplex
+from minspill.solver.glop import Ray, Relaxed, Simplex
+from minspill.solver.regions import Regions
 
 _PART = 300  # variables; smaller independent regions are solved together
 _SMALL = 1000  # variables
+_LARGE = 5000  # variables, from which the fractional regions are searched before the whole
+_HUGE = 100_000  # variables, from which a tree of branches only takes time
+_DEPTHS = (2, 3, 5, 8)
 _MOST_CASES = 2000
 
 
@@ -62,41 +66,59 @@ def _joined(cases: tuple[Case, ...]) -> Case:
 
 
 def _minimize_part(part: Model, numbers: list[int], budget: Budget, persist: bool) -> Optimum:
-    found, floor = Optimum(None, part.floor), part.floor
+    found = Optimum(None, part.floor)
     with suppress(OutOfTime):
         budget.require_time()
         simplex = Simplex(part)
         root = simplex.solve(budget)
         if isinstance(root, Ray):
-            found.multipliers = multipliers_from(part, root.magnified())
-            floor = certified_bound(part, found.multipliers)
-            if floor <= part.ceiling:
-                found.multipliers, floor = {}, part.floor
+            multipliers = multipliers_from(part, root.magnified())
+            if certified_bound(part, multipliers) > part.ceiling:
+                return Optimum(None, None, multipliers)
         elif root:
             found.multipliers = multipliers_from(part, root.duals)
             found.values = branching.rounded(part, root)
             cases: list[Case] = []
-            if found.values is None:
+            if found.values is None and not (persist and len(numbers) > _HUGE):
                 budget.progress("the relaxation is fractional; branching")
                 tree = branching.branch(simplex, root, budget)
                 found.values, cases = tree.values, tree.cases(part, root)
                 if tree.unsettled:
                     (case,) = branching.Tree(leaves=[tree.unsettled]).cases(part, root)
                     found.unsettled = _renumbered(case, numbers)
-            found.bound = floor = max(floor, certified_bound(part, found.multipliers, cases))
+            bound = max(part.floor, certified_bound(part, found.multipliers, cases))
+            found.bound = None if bound > part.ceiling else bound
             found.cases = tuple(_renumbered(case, numbers) for case in cases if case.path)
-    if floor > part.ceiling:
-        found.bound = None
-    elif (persist or len(numbers) <= _SMALL) and (
-        found.values is None or part.objective(found.values) > floor
-    ):
+            if persist and len(numbers) > _LARGE:
+                del simplex
+                _search_regions(part, root, found, budget)
+    if (persist or len(numbers) <= _SMALL) and found.bound is not None and _has_gap(part, found):
         hint = dict(enumerate(found.values or ()))
-        search = cpsat.minimize(part, budget, hint=hint, between=(floor, None))
-        found.bound = None if search.bound is None else max(floor, search.bound)
-        found.values = min(
-            filter(None, (found.values, search.values)), key=part.objective, default=None
-        )
+        search = cpsat.minimize(part, budget, hint=hint, between=(found.bound, None))
+        _learn(part, found, search.values, search.bound)
     return found
+
+
+def _search_regions(part: Model, root: Relaxed, found: Optimum, budget: Budget) -> None:
+    for depth in _DEPTHS:
+        if not (_has_gap(part, found) and budget.remaining):
+            return
+        regions = Regions(part, root.fractional, depth)
+        if 2 * len(regions.variables) > len(part.costs):
+            return
+        budget.progress(f"searching {len(regions.rows)} regions that are fractional")
+        solution = regions.solution(root.values, budget)
+        _learn(part, found, solution, regions.bound(found.multipliers, budget))
+
+
+def _has_gap(part: Model, found: Optimum) -> bool:
+    values, bound = found.values, found.bound
+    return bound is not None and (values is None or part.objective(values) > bound)
+
+
+def _learn(part: Model, found: Optimum, values: list[int] | None, bound: int | None) -> None:
+    found.bound = None if found.bound is None or bound is None else max(found.bound, bound)
+    found.values = min(filter(None, (found.values, values)), key=part.objective, default=None)
 
 
 def _renumbered(case: Case, numbers: list[int]) -> Case:

@@ -1,6 +1,6 @@
 """Stage 1: a lower bound and a plan from the residency model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from minspill.ir.program.function import Function
 from minspill.models.certificate import Certificate, certified_bound
@@ -71,18 +71,18 @@ def relax(flow: Flow, objective: Objective, budget: Budget) -> Relaxation:
     budget.require_time()
     if len(flow.steps) >= _LARGE and objective == "traffic":
         residency = Residency(flow, objective, saturated=True, tick=budget.require_time)
-        guess = _solve(residency, budget)
-        # The guess was right if the multipliers make each of those registers worth its price.
-        if not residency.assumed or guess.bound is None or guess.plan or not budget.remaining:
+        guess, is_confirmed = _solve(residency, budget)
+        if is_confirmed or not budget.remaining:
             return guess
-    return _solve(Residency(flow, objective, tick=budget.require_time), budget)
+    return _solve(Residency(flow, objective, tick=budget.require_time), budget)[0]
 
 
 def _name(saturated: bool) -> str:
     return f"residency{'-saturated' * saturated}/{VERSION}"
 
 
-def _solve(residency: Residency, budget: Budget) -> Relaxation:
+def _solve(residency: Residency, budget: Budget) -> tuple[Relaxation, bool]:
+    """And whether the multipliers make each register that is assumed worth its price."""
     full = residency.model
     model = full.fixing({variable: full.uppers[variable] for variable in residency.assumed})
     budget.progress(f"residency model: {len(model.costs)} variables, {len(model.rows)} rows")
@@ -92,16 +92,18 @@ def _solve(residency: Residency, budget: Budget) -> Relaxation:
     result = Relaxation(full, certificate, certified, certified)
     if found.bound is None:
         result.bound = None
-        return result
-    if residency.assumed and certified < found.bound:
-        return result  # nothing has been shown about using fewer registers
-    result.bound = max(found.bound, certified)
+        return result, True
+    bound = found.bound
+    for variable in residency.assumed if certified < bound else ():
+        uppers = [upper - (each == variable) for each, upper in enumerate(full.uppers)]
+        bound = min(bound, certified_bound(replace(full, uppers=uppers), found.multipliers))
+    result.bound = max(bound, certified)
     if (values := found.values) is None:
-        return result
+        return result, False
     for variable in residency.assumed:
         values[variable] = full.uppers[variable]
     result.plan = plan_of(residency, values)
     result.spilled = frozenset(
         g for g, term in residency.transitions.spilled.items() if values[term]
     )
-    return result
+    return result, result.bound >= found.bound

@@ -9,6 +9,7 @@ from minspill.frontends.generic.printer import format_functions
 from minspill.ir.options import Options
 from minspill.ir.program.cost import spilled_values
 from minspill.ir.program.prepare import prepare
+from minspill.solver.program import relaxation
 from tests.program.agreement import assert_solver_finds, searched
 from tests.program.exhaustive import TooLarge
 from tests.program.generator import FEATURES, generate, random_features
@@ -75,3 +76,10 @@ def test_without_spilling():
     functions = (generate(seed, random_features(seed), length=3) for seed in range(30))
     tally = compare(functions, Options(spill=False))
     assert tally["fits"] >= 5 and tally["infeasible"] >= 5 and not tally["spills"], tally
+
+
+def test_the_guess_that_every_callee_saved_register_is_used(monkeypatch):
+    monkeypatch.setattr(relaxation, "_LARGE", 0)
+    features = ("first_use", "clobbers", "branches")
+    tally = compare((generate(seed, features, length=6) for seed in range(12)), Options())
+    assert tally["spills"] >= 6, tally

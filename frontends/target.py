@@ -22,7 +22,6 @@ class TargetOption:
     kind: Literal["flag", "int", "text", "list"]
     help: str
     short: str | None = None
-    names_program: bool = False  # so `check` never takes it from a result file
 
 
 @dataclass(frozen=True)
@@ -71,7 +70,7 @@ class Incumbent:
 
 @dataclass(frozen=True)
 class Change:
-    """A changed problem that may fit. The face reports it only if solving it confirms that."""
+    """A changed problem that may fit. It is reported only if solving it confirms that."""
 
     action: str
     subjects: tuple[str, ...]

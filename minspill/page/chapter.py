@@ -42,7 +42,11 @@ def _figures(result: Result) -> Markup:
     spilled = len(result.spilled) or None
     figures = {"cost": result.cost, "lower bound": result.lower_bound, "spilled": spilled}
     figures |= {name.replace("_", " "): count for name, count in result.figures.items() if count}
-    tiles = (tag("div", tag("b", f"{n:,}"), name) for name, n in figures.items() if n is not None)
+    tiles = (
+        tag("div", tag("b", f"{n:,}"), name.removesuffix("s") if n == 1 else name)
+        for name, n in figures.items()
+        if n is not None
+    )
     sentence = certainty(result).replace("`", "")
     return joined(tag("div.figures", tiles), tag("p", f"{sentence[0].upper()}{sentence[1:]}."))
 
@@ -120,11 +124,14 @@ def _source_rows(subject: Subject) -> Iterator[Markup]:
 def _notes(result: Result) -> Markup | None:
     if not result.notes:
         return None
-    rows = (
+    header = ["where", "what"]
+    rows = [
         [f"{PurePath(at.file).name}:{at.line}" if at and at.line else "", note.text]
         for note in result.notes[:_MOST_NOTES]
         for at in [note.location]
-    )
+    ]
+    if not any(where for where, _ in rows):
+        header, rows = header[1:], [row[1:] for row in rows]
     rest = len(result.notes) - _MOST_NOTES
     more = tag("p.remark", f"And {rest:,} more; solve -v lists them.") if rest > 0 else None
-    return card("What is paid for", tag("div.scroll", table(["where", "what"], rows)), more)
+    return card("What is paid for", tag("div.scroll", table(header, rows)), more)

@@ -83,6 +83,11 @@ def certified_bound(
     model: Model, multipliers: Mapping[str, int], cases: Sequence[Case] = ()
 ) -> int:
     """The bound that the multipliers prove. The model's tags must be unique."""
+    return min(case_bounds(model, multipliers, cases))
+
+
+def case_bounds(model: Model, multipliers: Mapping[str, int], cases: Sequence[Case]) -> list[int]:
+    """The bound within each case. Without cases, the whole model is the one case."""
     changed = {name for case in cases for name in case.changes}
     rows = _labelled(model, changed)
     total, reduced = lagrangian(model, multipliers)
@@ -104,10 +109,8 @@ def certified_bound(
             more += min(cost * low, cost * high) - min(0, reduced[variable] * uppers[variable])
         return more
 
-    if cases:
-        _require_exhaustive([case.path for case in cases])
-        total += min(map(gain, cases))
-    return -(-total // DENOMINATOR)
+    _require_exhaustive([case.path for case in cases])
+    return [-(-(total + more) // DENOMINATOR) for more in list(map(gain, cases)) or [0]]
 
 
 def _require_positive(name: str, multiplier: int) -> None:

@@ -21,7 +21,8 @@ def better_than(model: Model, found: Optimum, cost: int, budget: Budget) -> cpsa
     path, changes = found.unsettled
     narrow = narrowed(model, {**found.multipliers, **changes}, ranges_of(model, path), cost - 1)
     search = cpsat.minimize(narrow, budget, between=(found.bound, cost - 1))
-    return search._replace(bound=cost) if search.bound is None else search
+    # Its bound holds only for the solutions that cost less.
+    return search._replace(bound=cost if search.bound is None else min(cost, search.bound))
 
 
 def narrowed(model: Model, multipliers: Mapping[str, int], ranges: Ranges, most: int) -> Model:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from itertools import product
 from math import prod
 
-from minspill.models.certificate import Case, certified_bound, multipliers_from
+from minspill.models.certificate import Case, case_bounds, certified_bound, multipliers_from
 from minspill.models.linear import Model
 from minspill.solver import branching, cpsat
 from minspill.solver.budget import Budget, OutOfTime
@@ -85,7 +85,8 @@ def _minimize_part(part: Model, numbers: list[int], budget: Budget, persist: boo
                 found.values, cases = tree.values, tree.cases(part, root)
                 if tree.unsettled:
                     (case,) = branching.Tree(leaves=[tree.unsettled]).cases(part, root)
-                    found.unsettled = _renumbered(case, numbers)
+                    is_proved = _settles_the_rest(part, found, cases, case)
+                    found.unsettled = _renumbered(case, numbers) if is_proved else Case((), {})
             bound = max(part.floor, certified_bound(part, found.multipliers, cases))
             found.bound = None if bound > part.ceiling else bound
             found.cases = tuple(_renumbered(case, numbers) for case in cases if case.path)
@@ -97,6 +98,14 @@ def _minimize_part(part: Model, numbers: list[int], budget: Budget, persist: boo
         search = cpsat.minimize(part, budget, hint=hint, between=(found.bound, None))
         _learn(part, found, search.values, search.bound)
     return found
+
+
+def _settles_the_rest(part: Model, found: Optimum, cases: list[Case], unsettled: Case) -> bool:
+    """The tree prunes in floating point, so what it leaves out is bounded again in integers."""
+    cost = part.ceiling + 1 if found.values is None else part.objective(found.values)
+    bounds, path = case_bounds(part, found.multipliers, cases), unsettled.path
+    pairs = zip(cases, bounds, strict=True)
+    return all(bound >= cost or case.path[: len(path)] == path for case, bound in pairs)
 
 
 def _search_regions(part: Model, root: Relaxed, found: Optimum, budget: Budget) -> None:

@@ -13,7 +13,7 @@ from minspill.models.program.tiered.model import NAME as TIERED
 from minspill.models.program.tiered.model import Tiered
 from minspill.models.program.tiered.rests import rests_of
 from minspill.solver import optimum
-from minspill.solver.budget import Budget
+from minspill.solver.budget import Budget, OutOfTime
 
 CREDITS = "credits/1"
 
@@ -69,12 +69,28 @@ def _homes_model(flow: Flow, objective: Objective, certificate: Certificate) -> 
 def relax(flow: Flow, objective: Objective, budget: Budget) -> Relaxation:
     """Raises `OutOfTime` only if nothing was learnt."""
     budget.require_time()
-    if len(flow.steps) >= _LARGE and objective == "traffic":
-        residency = Residency(flow, objective, saturated=True, tick=budget.require_time)
-        guess, is_confirmed = _solve(residency, budget)
-        if is_confirmed or not budget.remaining:
-            return guess
-    return _solve(Residency(flow, objective, tick=budget.require_time), budget)[0]
+
+    def solve(*, saturated: bool) -> tuple[Relaxation, bool]:
+        residency = Residency(flow, objective, saturated=saturated, tick=budget.require_time)
+        return _solve(residency, budget)
+
+    if len(flow.steps) < _LARGE or objective != "traffic":
+        return solve(saturated=False)[0]
+    guess, is_confirmed = solve(saturated=True)
+    if is_confirmed or not budget.remaining:
+        return guess
+    try:
+        return _best_of(solve(saturated=False)[0], guess)
+    except OutOfTime:
+        return guess
+
+
+def _best_of(whole: Relaxation, guess: Relaxation) -> Relaxation:
+    """The whole model may have run out of time before it learnt as much as the guess did."""
+    if whole.bound is None or guess.bound is None:
+        return whole
+    proved = max(whole, guess, key=lambda each: each.certified)
+    return replace(proved, bound=max(whole.bound, guess.bound), plan=whole.plan or guess.plan)
 
 
 def _name(saturated: bool) -> str:

@@ -9,10 +9,13 @@ from minspill.frontends.generic.printer import format_functions
 from minspill.ir.options import Options
 from minspill.ir.program.cost import spilled_values
 from minspill.ir.program.prepare import prepare
+from minspill.models.program.flow import Flow
+from minspill.solver.budget import Budget, OutOfTime
 from minspill.solver.program import relaxation
 from tests.program.agreement import assert_solver_finds, searched
 from tests.program.exhaustive import TooLarge
 from tests.program.generator import FEATURES, generate, random_features
+from tests.program.texts import prepared_of
 
 OPTIONS = {
     "traffic": Options(),
@@ -83,3 +86,19 @@ def test_the_guess_that_every_callee_saved_register_is_used(monkeypatch):
     features = ("first_use", "clobbers", "branches")
     tally = compare((generate(seed, features, length=6) for seed in range(12)), Options())
     assert tally["spills"] >= 6, tally
+
+
+@pytest.mark.parametrize("is_built", [False, True])
+def test_an_unconfirmed_guess_is_kept_if_time_then_runs_out(monkeypatch, is_built):
+    solve = relaxation._solve
+
+    def hurried(residency, budget):
+        if not (residency.saturated or is_built):
+            raise OutOfTime
+        return solve(residency, budget if residency.saturated else Budget.of(0))[0], False
+
+    monkeypatch.setattr(relaxation, "_LARGE", 0)
+    monkeypatch.setattr(relaxation, "_solve", hurried)
+    flow = Flow(prepared_of("a = in; x = in; y = in; use x y; use a"))
+    found = relaxation.relax(flow, "traffic", Budget.of(60))
+    assert (found.bound, found.certified) == (2, 2) and found.plan

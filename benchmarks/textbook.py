@@ -14,6 +14,7 @@ the textbook model sooner, which makes each ratio a lower bound. The benchmark f
 sides' bounds and answers contradict each other.
 """
 
+import gc
 from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -56,6 +57,7 @@ def run(limit: float = 30.0) -> str:
         files = stb_set.machine_ir(Path(scratch))
         functions = [each for file in files for each in TARGET.read(file, OPTIONS).problems]
     next(_races(functions, limit))  # so that every lazy import is done
+    gc.freeze()  # or a collection on either side would walk every parsed function
     races = list(_races(functions, limit))
     large = [each for each in races if each.instructions >= LARGE]
     both = [each for each in races if each.proved and each.textbook_proved]
@@ -85,10 +87,12 @@ def _mean(races: list[Race]) -> float:
 
 def race(function: Function, limit: float) -> Race | None:
     """None for a function that does not spill."""
+    gc.collect()  # so that neither side pays for the other's garbage
     ours, seconds = timed(lambda: minspill.solve(function, OPTIONS)[0])
     if ours.cost is not None and not ours.spilled:
         return None
     proved = ours.status == "optimal"
+    gc.collect()
     (cost, bound), elapsed = timed(lambda: _textbook(function, Budget.of(limit)))
     too_cheap = cost is not None and cost < (ours.lower_bound or 0)
     if too_cheap or (ours.cost is not None and bound > ours.cost):

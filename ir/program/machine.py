@@ -125,5 +125,6 @@ class Machine:
         registers = self.class_named[register_class].registers
         if within is None:
             return registers
-        limit = self.class_named[within].registers if within in self.class_named else (within,)
-        return tuple(name for name in registers if name in limit)
+        if within not in self.class_named:
+            return (within,) if within in registers else ()
+        return tuple(name for name in registers if name in self.class_named[within].registers)

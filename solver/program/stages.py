@@ -156,8 +156,10 @@ class _Search:
         if spilled is not None and not record.closed:
             self.place_cheaply(spilled)
         if not record.closed:
-            self.try_quickly()
-            tiered.restrict(record, rests)
+            if record.best is None:
+                self.try_quickly()
+            if relaxation.is_solved:  # or the restriction, which is as large, would not be either
+                tiered.restrict(record, rests)
             tiered.close_gap(record, relaxation, self.whole_budget)
 
     def place_cheaply(self, groups: frozenset[str]) -> None:

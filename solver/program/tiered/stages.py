@@ -23,6 +23,11 @@ class Relaxation(NamedTuple):
     found: optimum.Optimum
 
     @property
+    def is_solved(self) -> bool:
+        """Whether its linear program was solved in time."""
+        return bool(self.found.multipliers) or self.found.values is not None
+
+    @property
     def spilled(self) -> frozenset[str] | None:
         """The slot groups to spill, if values are counted."""
         if (values := self.found.values) is None:

@@ -34,3 +34,11 @@ def reverse_postorder(entry: Node, step: Callable[[Node], Sequence[Node]]) -> li
             order.append(node)
             stack.pop()
     return order[::-1]
+
+
+def find_leader(leader: list[int], node: int) -> int:
+    """The end of a chain of leaders, as in union-find. It shortens the chain as it goes."""
+    while leader[node] != node:
+        leader[node] = leader[leader[node]]
+        node = leader[node]
+    return node

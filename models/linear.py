@@ -2,7 +2,10 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple
+
+from minspill.ir.walks import find_leader
 
 Tag = tuple[str | int, ...]  # the rule's name, then where it applies
 Term = tuple[int, int]  # (variable, coefficient)
@@ -92,13 +95,7 @@ class Model:
     def components(self) -> Collection[tuple[list[int], list[Row]]]:
         """The variables and rows of each piece that shares no variable with another."""
         leader = list(range(len(self.costs)))
-
-        def find(variable: int) -> int:
-            while leader[variable] != variable:
-                leader[variable] = leader[leader[variable]]
-                variable = leader[variable]
-            return variable
-
+        find = partial(find_leader, leader)
         for row in self.rows:
             if row.variables:
                 root = find(row.variables[0])

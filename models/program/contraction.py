@@ -7,6 +7,8 @@ only predecessor's state, if its out-arcs weigh no more than its in-arc; and the
 
 from collections.abc import Callable, Iterable
 
+from minspill.ir.walks import find_leader
+
 
 class Contraction:
     def __init__(self, size: int, arcs: Iterable[tuple[int, int, int]]) -> None:
@@ -17,11 +19,7 @@ class Contraction:
             self._connect(source, target, weight)
 
     def find(self, node: int) -> int:
-        leader = self.leader
-        while leader[node] != node:
-            leader[node] = leader[leader[node]]
-            node = leader[node]
-        return node
+        return find_leader(self.leader, node)
 
     def arcs(self) -> Iterable[tuple[int, int, int]]:
         for source, targets in enumerate(self.outgoing):

@@ -1,7 +1,9 @@
 """Briggs's conservative coalescing."""
 
 from collections.abc import Sequence
+from functools import partial
 
+from minspill.ir.walks import find_leader
 from minspill.models.graph.instance import Instance
 
 
@@ -14,11 +16,7 @@ def coalesce(instance: Instance, copies: Sequence[tuple[int, int]]) -> tuple[Ins
     neighbours = [set(each) for each in instance.neighbours]
     domains, weights = list(instance.domains), list(instance.weights)
     leader = list(range(len(instance)))
-
-    def find(node: int) -> int:
-        while leader[node] != node:
-            node = leader[node]
-        return node
+    find = partial(find_leader, leader)
 
     def is_safe(one: int, other: int) -> bool:
         shared = neighbours[one] & neighbours[other]

@@ -66,7 +66,12 @@ def _labelled(model: Model, names: Collection[str]) -> dict[str, Row]:
 
 def lagrangian(model: Model, multipliers: Mapping[str, int]) -> tuple[int, list[int]]:
     """The multipliers' bound and each variable's reduced cost, both times `DENOMINATOR`."""
-    rows = _labelled(model, multipliers)
+    return _lagrangian(model, multipliers, _labelled(model, multipliers))
+
+
+def _lagrangian(
+    model: Model, multipliers: Mapping[str, int], rows: Mapping[str, Row]
+) -> tuple[int, list[int]]:
     reduced = [cost * DENOMINATOR for cost in model.costs]
     total = model.offset * DENOMINATOR
     for name, multiplier in multipliers.items():
@@ -89,8 +94,8 @@ def certified_bound(
 def case_bounds(model: Model, multipliers: Mapping[str, int], cases: Sequence[Case]) -> list[int]:
     """The bound within each case. Without cases, the whole model is the one case."""
     changed = {name for case in cases for name in case.changes}
-    rows = _labelled(model, changed)
-    total, reduced = lagrangian(model, multipliers)
+    rows = _labelled(model, multipliers.keys() | changed)
+    total, reduced = _lagrangian(model, multipliers, rows)
     uppers = model.uppers
 
     def gain(case: Case) -> int:
